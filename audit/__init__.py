@@ -1,0 +1,1 @@
+"""Reproduce and audit a benchmark of heterogeneous domain adaptation."""

@@ -1,0 +1,1 @@
+"""Metrics, GapClosure, paired tests and the paper's tables."""

@@ -1,0 +1,1 @@
+"""Raw files to canonical tables, splits and encoded arrays."""

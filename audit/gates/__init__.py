@@ -1,0 +1,1 @@
+"""The admissibility rules. Each returns findings, and serves both the runner and the verifier."""

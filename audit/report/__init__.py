@@ -1,0 +1,1 @@
+"""Terminal, HTML, figures, CSV and LaTeX."""

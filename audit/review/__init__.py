@@ -1,0 +1,1 @@
+"""Verify a bundle, replay its runs, check printed tables."""

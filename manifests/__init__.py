@@ -1,0 +1,1 @@
+"""The protocol as data: data sets, studies and the published tables."""

@@ -1,0 +1,54 @@
+"""What a method receives, and the two functions that it provides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Features = NDArray[np.float32]
+Labels = NDArray[np.int64]
+Probabilities = NDArray[np.floating]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Encoded rows `x`, one class index `y` for each. Both are read-only."""
+
+    x: Features
+    y: Labels
+
+
+@dataclass(frozen=True)
+class Task:
+    """The partitions that one run may see. A forbidden partition is left out."""
+
+    classes: int
+    sources: tuple[Labelled, ...] = ()
+    labelled: Labelled | None = None
+    unlabelled: Features | None = None
+    validation: Labelled | None = None
+
+
+class Method(Protocol):
+    """A learner for one seed. Its settings are the keyword arguments of its constructor.
+
+    After `fit`, the optional attributes `steps` (an int) and `notes` (numbers or text by name) go into the run's record.
+    """
+
+    def fit(self, task: Task, seed: int) -> None:
+        """Train on `task`, taking all randomness from `seed`."""
+
+    def predict_proba(self, x: Features) -> Probabilities:
+        """One row of class probabilities for each row of `x`, whatever rows stand beside it."""
+
+
+@runtime_checkable
+class Stacked(Protocol):
+    """A method that trains up to `stack_size` seeds at once, with the same results as one by one."""
+
+    stack_size: int
+
+    def fit_stack(self, tasks: Sequence[Task], seeds: Sequence[int], device: str) -> Sequence[Self]:
+        """One fitted copy of this method for each seed. The tasks differ only in `labelled`, `validation` and source labels."""

@@ -1,0 +1,1 @@
+"""What valid looks like: manifests, records, frames and prepared data sets."""

@@ -1,0 +1,33 @@
+"""The outcome of one check."""
+
+from typing import Literal
+
+from schemas.model import Model
+
+Status = Literal["pass", "fail", "not checked"]
+GATES = (
+    "split",
+    "test-identity",
+    "leakage",
+    "label-contract",
+    "representation",
+    "role",
+    "record",
+    "class-support",
+    "pairing",
+)
+
+
+class Finding(Model):
+    """A check that could not run is `not checked`, and never counts as passed."""
+
+    check: str
+    status: Status
+    where: str
+    expected: str = ""
+    found: str = ""
+    remedy: str = ""
+
+
+def failure(check: str, where: str, expected: object, found: object, remedy: str = "") -> Finding:
+    return Finding(check=check, status="fail", where=where, expected=str(expected), found=str(found), remedy=remedy)

@@ -1,0 +1,187 @@
+"""The JSON documents of a bundle."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt
+
+from schemas.dataset import DatasetRecord, Kind
+from schemas.findings import Finding
+from schemas.model import Digest, Identifier, Model
+from schemas.study import Contract, MethodEntry, Partition, Regime, Role, Study
+
+FORMAT = 1
+Count = Annotated[int, Field(ge=0, lt=2**40)]
+Confusion = tuple[tuple[Count, ...], ...]  # true class by predicted class
+
+
+class Cell(NamedTuple):
+    """The runs that differ only in their seed. `labels` is None for a method that takes no labelled draw."""
+
+    context: str
+    method: str
+    labels: int | None
+
+
+class RunSpec(Model):
+    context: Identifier
+    method: Identifier
+    labels: PositiveInt | None
+    ratio: str | None
+    seed: NonNegativeInt
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.context, self.method, self.labels)
+
+    @property
+    def folder(self) -> str:
+        return f"runs/{self.context}/{self.method}/{self.labels or 'all'}/{self.seed}"
+
+    def __str__(self) -> str:
+        return " / ".join(filter(None, (self.context, self.method, self.ratio, f"seed {self.seed}")))
+
+
+class Selection(Model):
+    """What one invocation asked for: the runs of these contexts, methods and budgets, with the first `seeds` seeds."""
+
+    contexts: tuple[Identifier, ...]
+    methods: tuple[Identifier, ...]
+    budgets: tuple[str, ...]  # ratios or label counts; empty means all
+    seeds: PositiveInt
+
+
+class Environment(Model):
+    """What decides a run's result, apart from the study and the data."""
+
+    code: Digest
+    libraries: dict[str, str]
+
+
+class Plan(Model):
+    """plan.json."""
+
+    format: Literal[1]
+    study: Study
+    contributed: tuple[MethodEntry, ...] = Field(max_length=100)  # methods added to the study with --method
+    selections: tuple[Selection, ...] = Field(min_length=1, max_length=1000)
+    runs: tuple[RunSpec, ...]
+    synthetic: bool
+    environment: Environment
+
+
+class ExpectationResult(Model):
+    """One Great Expectations check of a prepared data set."""
+
+    gate: str
+    expectation: str
+    success: bool
+    observed: str
+
+
+class Shortcut(Model):
+    """Something in the training rows that gives the label away."""
+
+    kind: str
+    column: str
+    evidence: str
+    excluded: bool
+
+
+class DomainRecord(Model):
+    """domains/NAME/domain.json: a data set prepared as a target or as a source. Contexts share it."""
+
+    dataset: DatasetRecord
+    classes: tuple[str, ...]
+    rows: Digest  # of rows.parquet
+    partitions: dict[str, tuple[Count, ...]]  # rows of each class; a pool without labels has one count
+    expectations: tuple[ExpectationResult, ...]
+    shortcuts: tuple[Shortcut, ...]
+
+
+class RowSet(Model):
+    """The rows of one partition of one data set, in their order."""
+
+    dataset: Identifier
+    partition: str
+    rows: Count
+    digest: Digest
+
+
+class EncodedFeature(Model):
+    name: str
+    kind: Kind
+    datasets: tuple[Identifier, ...]  # those that have it
+    width: PositiveInt  # encoded columns
+
+
+class EncoderRecord(Model):
+    fitted_on: tuple[RowSet, ...]
+    parameters: Digest
+
+
+class ContextRecord(Model):
+    """contexts/ID/context.json."""
+
+    id: Identifier
+    contract: Contract
+    domains: dict[str, Digest]  # the target's, then the sources': folder name -> digest of domain.json
+    features: tuple[EncodedFeature, ...]
+    encoder: EncoderRecord
+    vectors: Digest  # of vectors.parquet
+    gates: tuple[Finding, ...]
+
+
+class Metrics(Model):
+    macro_f1: float
+    accuracy: float
+    weighted_f1: float
+    weighted_precision: float
+    weighted_recall: float
+    roc_auc: float
+    pr_auc: float
+    twin_share: float  # scored rows whose features equal those of a labelled training row
+    macro_f1_without_twins: float | None
+
+
+class Outcome(Model):
+    """What a finished run measured."""
+
+    predictions: Digest  # of predictions.parquet
+    metrics: Metrics
+    validation: Confusion | None  # on the validation rows of the labelled draw
+    batch_gap: float  # the largest change in a row's probabilities when predicted beside other rows
+    steps: NonNegativeInt | None
+    notes: dict[str, JsonValue]
+
+
+class Provenance(Model):
+    study: Digest
+    context: Digest  # of context.json, which binds the data
+    learner: Digest  # of the learner's source
+    environment: Environment
+    hardware: str
+    cpu_seconds: float
+
+
+class RunRecord(Model):
+    """The predicate of a run's attestation. It has an outcome, or else the method's error."""
+
+    spec: RunSpec
+    learner: str
+    regime: Regime
+    role: Role
+    settings: dict[str, JsonValue]  # as resolved by the learner, defaults included
+    classes: tuple[str, ...]
+    inputs: dict[Partition, tuple[RowSet, ...]]
+    scored: RowSet
+    support: tuple[Count, ...] | None  # rows of each class in the labelled draw
+    outcome: Outcome | None
+    error: str | None
+    provenance: Provenance
+
+
+class Seal(Model):
+    """The predicate of seal.json, whose subjects are all the other files."""
+
+    format: Literal[1]
+    runs: NonNegativeInt

@@ -1,0 +1,75 @@
+"""What verification returns. Tables accept nothing else, so no path leads from an inadmissible run to a number."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from schemas.findings import Finding
+from schemas.records import Cell, Confusion, ContextRecord, DomainRecord, Environment, Metrics, RunSpec
+from schemas.study import Study
+
+Verdict = Literal["accepted", "rejected", "unfinished", "unknown signer"]
+
+
+@dataclass(frozen=True)
+class Score:
+    """One admissible run, scored again from its predictions."""
+
+    spec: RunSpec
+    metrics: Metrics
+    confusion: Confusion
+    validation: float | None  # the study's metric on the validation rows of the labelled draw
+    support: tuple[int, ...] | None
+    steps: int | None
+
+
+@dataclass(frozen=True)
+class PreparedContext:
+    record: ContextRecord
+    target: DomainRecord
+    sources: tuple[DomainRecord, ...]
+
+
+@dataclass(frozen=True)
+class AdmissibleScores:
+    """A planned cell is in `cells` with all its planned seeds, or else in `withheld`. Other cells were not asked for."""
+
+    study: Study  # with contributed methods and their comparisons
+    cells: Mapping[Cell, tuple[Score, ...]]  # in the order of the study's seeds
+    withheld: Mapping[Cell, str]  # why
+    contexts: Mapping[str, PreparedContext]
+    narrowed: str  # such as "narrowed to T1, T2; the first 5 seeds"; empty for the whole study
+    synthetic: bool
+    environment: Environment
+    hardware: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class RunCounts:
+    planned: int = 0
+    admissible: int = 0
+    inadmissible: int = 0
+    failed: int = 0
+
+    @property
+    def present(self) -> int:
+        return self.admissible + self.inadmissible + self.failed
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`findings` holds each failure, and one entry for every check that has none."""
+
+    bundle: str
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    runs: RunCounts
+    scores: AdmissibleScores | None  # None if the bundle could not be read that far
+
+    @property
+    def failures(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.status == "fail")
+
+    @property
+    def exit_code(self) -> int:
+        return {"accepted": 0, "rejected": 1}.get(self.verdict, 3)
