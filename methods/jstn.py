@@ -1,0 +1,149 @@
+"""JSTN, the Joint Semantic Transfer Network (Wu et al., arXiv 2210.15911). The first source teaches the others.
+
+The formulas are a reconstruction from the paper's prose.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import torch
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+from methods.kmeans import cluster
+from methods.parameters import Layout, Weights, apply, linear
+from methods.semantics import SemanticNetwork, SemanticSettings
+from methods.stack import Stack
+from methods.streams import Rows
+from methods.terms import (
+    TINY,
+    ClassMeans,
+    class_average,
+    class_total,
+    cosine_vote,
+    cross_entropy,
+    divergence,
+    reverse_gradient,
+    sigmoid,
+    soft_loss,
+    squared_length,
+    teacher,
+    winners,
+)
+
+
+@dataclass(frozen=True)
+class Settings(SemanticSettings):
+    centroid_weight: float = 0.004  # β
+    representative_weight: float = 0.001  # λ
+    domain_weight: float = 0.1  # γ
+    scenario_weight: float = 0.001  # η
+    scenario_temperature: float = 10.0  # τ1
+    representatives: int = 3  # R
+    # The ablations: each False takes one part out.
+    scenario: bool = True
+    implicit: bool = True
+    explicit: bool = True
+    weighting: bool = True
+    refiner: bool = True
+
+
+def source_weight(source: ClassMeans, labelled: ClassMeans) -> Tensor:
+    """From 0.75 to 1.25, larger for a source that lies further from the target. It carries no gradient."""
+    with torch.no_grad():
+        return sigmoid(divergence(source, labelled, source.present * labelled.present)) + 0.25
+
+
+def scenario_loss(first: ClassMeans, other: ClassMeans) -> Tensor:
+    """Cross-entropy from the first source's class teachers to another source's."""
+    return class_average(-(first.means * other.means.clamp_min(TINY).log()).sum(1), first.present * other.present)
+
+
+def centroid_alignment(source: ClassMeans, target: ClassMeans) -> Tensor:
+    """Pull each class's source, target and joint centroids together."""
+    # The joint centroid divides the line between the other two by their counts, so one distance gives all three.
+    share = (source.counts / (source.counts + target.counts).clamp_min(TINY))[:, 0]
+    distances = squared_length(source.means - target.means) * (1 + share * share + (1 - share) * (1 - share))
+    return class_total(distances, source.present * target.present)
+
+
+def representatives(codes: Tensor, classes: Tensor, luck: Tensor) -> ClassMeans:
+    """Each class's k-means centres, as means of the live codes so that they carry gradient."""
+    return ClassMeans.of(codes, cluster(codes.detach(), classes, luck))
+
+
+def representative_alignment(source: ClassMeans, target: ClassMeans, classes: int) -> Tensor:
+    """The mean squared distance over all pairs of a class's source and target representatives."""
+
+    def moments(side: ClassMeans) -> tuple[Tensor, Tensor, Tensor]:
+        centres = side.means.mT.unflatten(1, (-1, classes))
+        count = side.present.unflatten(1, (-1, classes)).sum(1)
+        divisor = count.clamp_min(1)
+        return centres.sum(1) / divisor[:, :, None], (centres * centres).sum(3).sum(1) / divisor, count.sign()
+
+    (mean_a, square_a, present_a), (mean_b, square_b, present_b) = moments(source), moments(target)
+    return class_average(square_a + square_b - 2 * (mean_a * mean_b).sum(2), present_a * present_b)
+
+
+def domain_loss(weights: Weights, source: Tensor, target: Tensor, progress: float) -> Tensor:
+    """The discriminator tells source codes from target codes. The encoders try ever harder to fool it."""
+    strength = 2 / (1 + math.exp(-10 * progress)) - 1
+    of_source, of_target = (apply(weights, "discriminator", reverse_gradient(z, strength)) for z in (source, target))
+    return -logsigmoid(torch.cat([of_source, -of_target], 2)).mean((1, 2))
+
+
+class JSTN(SemanticNetwork[Settings]):
+    settings_type = Settings
+
+    def head_layout(self, classes: int) -> Layout:
+        return super().head_layout(classes) | linear("discriminator", self.settings.code, 1)
+
+    @torch.no_grad()
+    def pseudo_labels(self, weights: Weights, codes: Tensor, labelled: ClassMeans) -> Tensor:
+        """The classifier's guesses, one-hot. The refiner keeps those that the cosine vote shares."""
+        guesses = winners(apply(weights, "classifier", codes))
+        return guesses * cosine_vote(codes, labelled) if self.settings.refiner else guesses
+
+    def loss(self, stack: Stack, weights: Weights, batch: Sequence[Rows]) -> Tensor:
+        settings, (*source_rows, labelled_rows, _) = self.settings, batch
+        *z_sources, z_labelled, z_pool = (self.encode(weights, rows.domain, rows.x) for rows in batch)
+        z_source, z_target = torch.cat(z_sources, 2), torch.cat([z_labelled, z_pool], 2)
+        y_source = torch.cat([rows.y for rows in source_rows], 2)
+        pooled_logits = apply(weights, "classifier", z_source)
+        logits = pooled_logits.split_with_sizes([z.shape[2] for z in z_sources], 2)
+        log_p = apply(weights, "classifier", z_labelled).log_softmax(1)
+        sources = [self.centroids(stack, rows, z) for rows, z in zip(source_rows, z_sources, strict=True)]
+        labelled = self.centroids(stack, labelled_rows, z_labelled)
+
+        soft_share = settings.soft_share * settings.implicit
+        total = (
+            cross_entropy(pooled_logits.log_softmax(1), y_source)
+            + (1 - soft_share) * cross_entropy(log_p, labelled_rows.y)
+            + settings.domain_weight * domain_loss(weights, z_source, z_target, stack.progress)
+        )
+        if settings.implicit:
+            students = ClassMeans.of(log_p, labelled_rows.y)
+            for rows, scores, centroids in zip(source_rows, logits, sources, strict=True):
+                weight = source_weight(centroids, labelled) if settings.weighting else 1.0
+                soft = soft_loss(self.teachers(stack, rows, scores), students)
+                total = total + soft_share / len(sources) * weight * soft
+        if settings.scenario:
+            temperature = settings.scenario_temperature
+            first, *others = (teacher(o, rows.y, temperature) for o, rows in zip(logits, source_rows, strict=True))
+            for other in others:
+                total = total + settings.scenario_weight / len(others) * scenario_loss(first, other)
+        if settings.explicit:
+            source = reduce(add, sources)
+            accepted = self.pseudo_labels(weights, z_pool, source + labelled)
+            luck = stack.uniform(2, stack.classes, settings.representatives)
+            of_source = representatives(z_source, y_source, luck[:, 0])
+            of_target = representatives(z_target, torch.cat([labelled_rows.y, accepted], 2), luck[:, 1])
+            total = (
+                total
+                + settings.centroid_weight * centroid_alignment(source, labelled + ClassMeans.of(z_pool, accepted))
+                + settings.representative_weight * representative_alignment(of_source, of_target, stack.classes)
+            )
+        return total

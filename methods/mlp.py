@@ -1,0 +1,29 @@
+"""The adaptation methods' network on the target labels alone, to tell adaptation from the choice of learner."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from torch import Tensor
+
+from methods.interface import Task
+from methods.parameters import Weights
+from methods.stack import Stack
+from methods.streams import Rows
+from methods.terms import cross_entropy
+from methods.training import Network, NetworkSettings
+
+
+class MLP(Network[NetworkSettings]):
+    """Reads only the length of the unlabelled pool, which gives it the same epochs as the method that it controls."""
+
+    settings_type = NetworkSettings
+    seeds_at_once = 20
+
+    def permitted(self, task: Task) -> Task:
+        if task.labelled is None:
+            raise ValueError("MLP needs labelled target rows")
+        return replace(task, sources=(), unlabelled=None)
+
+    def loss(self, stack: Stack, weights: Weights, batch: Sequence[Rows]) -> Tensor:
+        (labelled,) = batch
+        return cross_entropy(self.logits(weights, labelled.x).log_softmax(1), labelled.y)
