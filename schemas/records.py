@@ -55,6 +55,7 @@ class Environment(Model):
 
     code: Digest
     libraries: dict[str, str]
+    device: str = "cpu"
 
 
 class Plan(Model):
@@ -112,11 +113,8 @@ class EncodedFeature(Model):
     kind: Kind
     datasets: tuple[Identifier, ...]  # those that have it
     width: PositiveInt  # encoded columns
-
-
-class EncoderRecord(Model):
-    fitted_on: tuple[RowSet, ...]
-    parameters: Digest
+    scaling: tuple[float, float, float] | None  # median, mean and standard deviation, after the signed log
+    vocabulary: Digest | None
 
 
 class ContextRecord(Model):
@@ -126,7 +124,7 @@ class ContextRecord(Model):
     contract: Contract
     domains: dict[str, Digest]  # the target's, then the sources': folder name -> digest of domain.json
     features: tuple[EncodedFeature, ...]
-    encoder: EncoderRecord
+    fitted_on: tuple[RowSet, ...]  # the encoder's rows
     vectors: Digest  # of vectors.parquet
     gates: tuple[Finding, ...]
 

@@ -140,8 +140,15 @@ class Study(Model):
         return context.classes or self.classes
 
     def entries(self, context: Context) -> dict[str, MethodEntry]:
-        """The methods that run in a context, by id."""
-        return {entry.id: entry for entry in self.methods if not entry.contexts or context.id in entry.contexts}
+        """The methods that run in a context, by id. Those that are not applicable there are left out."""
+        inapplicable = ["source-only", "unsupervised"] if context.contract == "native" else []
+        if self.splits[context.target].given_pool:
+            inapplicable.append("oracle")
+        return {
+            entry.id: entry
+            for entry in self.methods
+            if (not entry.contexts or context.id in entry.contexts) and entry.regime not in inapplicable
+        }
 
     def settings_of(self, entry: MethodEntry) -> dict[str, JsonValue]:
         return self.settings.get(entry.learner, {}) | entry.settings

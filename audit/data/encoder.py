@@ -1,0 +1,124 @@
+"""The representation contract, and the encoder that realises it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schemas.dataset import Kind
+from schemas.errors import InputError
+from schemas.model import json_digest
+from schemas.records import EncodedFeature
+from schemas.study import Context
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_CATEGORIES = 64  # rarer values of a feature share UNK
+
+
+class Feature(NamedTuple):
+    name: str
+    kind: Kind
+    datasets: tuple[str, ...]  # those that have it
+
+
+def contract_features(context: Context, kinds: Mapping[str, Mapping[str, Kind]]) -> list[Feature]:
+    """The features that a context's contract admits, given those of each data set."""
+    datasets = (context.target, *context.sources)
+    if context.contract == "native":
+        return [Feature(name, kind, (dataset,)) for dataset in datasets for name, kind in kinds[dataset].items()]
+    features = []
+    for name in sorted({name for dataset in datasets for name in kinds[dataset]}):
+        owners = tuple(dataset for dataset in datasets if name in kinds[dataset])
+        if context.contract == "union" or owners == datasets:
+            if len({kinds[dataset][name] for dataset in owners}) > 1:
+                raise InputError(f"context {context.id}: {name} is numeric in one data set and categorical in another")
+            features.append(Feature(name, kinds[owners[0]][name], owners))
+    if not features:
+        raise InputError(f'context {context.id}: its data sets share no feature; use contract = "native"')
+    return features
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Signed log1p, median imputation and standardisation; one-hot categories with UNK and ABSENT."""
+
+    features: tuple[EncodedFeature, ...]
+    vocabularies: tuple[list[str], ...]
+    native: bool
+
+    def columns(self, dataset: str) -> list[str]:
+        return [f"{feature.name}[{i}]" for feature, _ in self._seen_by(dataset) for i in range(feature.width)]
+
+    def transform(self, dataset: str, frame: pl.DataFrame) -> NDArray[np.float32]:
+        encoded = np.zeros((len(self.columns(dataset)), len(frame)), np.float32)
+        start = 0
+        for feature, vocabulary in self._seen_by(dataset):
+            if dataset not in feature.datasets:
+                encoded[start + feature.width - 1] = feature.kind == "categorical"
+            elif feature.scaling:
+                median, mean, deviation = feature.scaling
+                encoded[start] = (np.nan_to_num(_signed_log(frame[feature.name]), nan=median) - mean) / deviation
+            else:
+                known = {value: code for code, value in enumerate(vocabulary)}
+                codes = frame[feature.name].fill_null("").replace_strict(known, default=len(known)).to_numpy()
+                encoded[start + codes, np.arange(len(frame))] = 1
+            start += feature.width
+        return np.ascontiguousarray(encoded.T)
+
+    def vector_ids(self, dataset: str, frame: pl.DataFrame) -> NDArray[np.int32]:
+        """Number the distinct feature vectors by first appearance. Exact, so any machine finds the same."""
+        import polars as pl
+
+        names = [feature.name for feature in self.features if dataset in feature.datasets]
+        first = frame.select(pl.int_range(pl.len()).min().over(pl.nth(map(frame.columns.index, names))))
+        return (first.to_series().rank("dense").to_numpy() - 1).astype(np.int32)
+
+    def _seen_by(self, dataset: str) -> list[tuple[EncodedFeature, list[str]]]:
+        pairs = zip(self.features, self.vocabularies, strict=True)
+        return [pair for pair in pairs if not self.native or dataset in pair[0].datasets]
+
+
+def fit_encoder(context: Context, features: Sequence[Feature], frames: Mapping[str, pl.DataFrame]) -> Encoder:
+    """Fit on `frames`, the permitted rows of each data set. One that lacks a feature takes no part in its fit."""
+    import polars as pl
+
+    native = context.contract == "native"
+    fitted, vocabularies = [], []
+    for feature in features:
+        values = pl.concat([frames[dataset][feature.name] for dataset in feature.datasets])
+        vocabulary = _vocabulary(values) if feature.kind == "categorical" else []
+        absent = not native and len(feature.datasets) < len(frames)
+        fitted.append(
+            EncodedFeature(**feature._asdict(), width=1, scaling=_scaling(values), vocabulary=None)
+            if feature.kind == "numeric"
+            else EncodedFeature(
+                **feature._asdict(), width=len(vocabulary) + 1 + absent, scaling=None, vocabulary=json_digest(vocabulary)
+            )
+        )
+        vocabularies.append(vocabulary)
+    return Encoder(tuple(fitted), tuple(vocabularies), native)
+
+
+def _signed_log(values: pl.Series) -> NDArray[np.float64]:
+    numbers = values.to_numpy()
+    return np.asarray(np.sign(numbers) * np.log1p(np.abs(numbers)))
+
+
+def _scaling(values: pl.Series) -> tuple[float, float, float]:
+    numbers = _signed_log(values)
+    present = numbers[~np.isnan(numbers)]
+    median = float(np.median(present)) if len(present) else 0.0
+    numbers = np.nan_to_num(numbers, nan=median)
+    # A constant's computed deviation is rounding noise, and dividing by it would blow up any other value.
+    return median, float(numbers.mean()), float(numbers.std()) if np.ptp(numbers) > 1e-12 else 1.0
+
+
+def _vocabulary(values: pl.Series) -> list[str]:
+    counts = values.fill_null("").alias("value").value_counts().sort(["count", "value"], descending=[True, False])
+    return sorted(counts["value"].head(MAX_CATEGORIES))

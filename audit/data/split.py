@@ -1,0 +1,152 @@
+"""Splits and labelled draws, as functions of row identities alone.
+
+No random generator takes part, so the same rows give the same partitions with any library version. Each quarter of a
+row's SHA-256 has one use: the first picks the partition, the second orders it, the third draws labels by seed, and the
+fourth holds out validation rows.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schemas.errors import InputError
+from schemas.study import Split
+
+Identities = NDArray[np.uint8]
+Labels = NDArray[np.int16]
+Index = NDArray[np.intp]
+
+UNLABELLED = -1
+OUTSIDE = -2  # a class that the context does not declare
+MINIMUM_SUPPORT = 2  # one row to train on and one to validate on
+PARTITION, ORDER, DRAW, VALIDATION = range(4)
+
+
+def relabel(labels: Labels, names: Sequence[str], classes: Sequence[str]) -> Labels:
+    """Turn indices into `names` into indices into `classes`."""
+    lookup = [classes.index(name) if name in classes else OUTSIDE for name in names]
+    return np.array([*lookup, UNLABELLED], np.int16)[labels]
+
+
+def class_counts(labels: Labels, classes: int) -> Index:
+    return np.bincount(labels[labels >= 0], minlength=classes)
+
+
+def quotas(counts: Index, size: int, minimum: int = 0) -> Index:
+    """Share `size` rows between classes in proportion to `counts`, by Sainte-Laguë: a larger size never takes any back."""
+    reach = np.minimum(counts, size * counts // max(counts.sum(), 1) + len(counts) + minimum)
+    owner = np.repeat(np.arange(len(counts)), reach)
+    rank = np.arange(len(owner)) - np.repeat(np.cumsum(reach) - reach, reach)
+    priority = np.where(rank < minimum, rank - minimum, (rank + 0.5) / counts[owner])
+    return np.bincount(owner[np.argsort(priority, kind="stable")[:size]], minlength=len(counts))
+
+
+def stratified(labels: Labels, keys: NDArray[np.uint64], sizes: Index) -> Index:
+    """The `sizes[k]` rows of each class k with the smallest keys, in the order in which they stand."""
+    ranked = np.argsort(keys, kind="stable")
+    return np.sort(_deal(labels[ranked], {"": sizes}, ranked)[""])
+
+
+def split_target(
+    ids: Identities,
+    labels: Labels,
+    times: NDArray[np.int64] | None,
+    split: Split,
+    classes: Sequence[str],
+    name: str,
+    counts: Index | None = None,
+) -> dict[str, Index]:
+    """Test rows, unlabelled pool and labelled reserve of a table that is sorted by identity.
+
+    `counts` gives the class sizes of the whole table where only the rows that it yielded are at hand.
+    """
+    counts = class_counts(labels, len(classes)) if counts is None else counts
+    sizes = {"reserve": split.reserve, "test": split.test, "unlabelled": split.unlabelled}
+    parts = {}
+    if split.given_pool:
+        parts["unlabelled"] = np.flatnonzero(labels == UNLABELLED)[: sizes.pop("unlabelled")]
+        _require(len(parts["unlabelled"]), split.unlabelled, name, "distinct rows without a label")
+    for label, count in zip(classes, counts, strict=True):
+        _require(count, MINIMUM_SUPPORT + 1, name, f"distinct rows of class {label}")
+    _require(counts.sum(), sum(sizes.values()), name, "distinct rows in the study's classes")
+    if split.by_time:
+        parts |= _split_by_time(labels, times, sizes, name)
+    else:
+        shares = {}
+        for partition, size in sizes.items():
+            shares[partition] = quotas(counts, size, MINIMUM_SUPPORT if partition == "reserve" else 1)
+            counts = counts - shares[partition]
+        parts |= _deal(labels, shares, np.arange(len(labels)))
+    return {partition: in_order(ids, parts[partition]) for partition in ("test", "unlabelled", "reserve")}
+
+
+def split_source(ids: Identities, labels: Labels, counts: Index, limit: int, share: float) -> dict[str, Index]:
+    """Training and validation rows of a table that is sorted by identity and has `counts` rows of each class."""
+    kept = quotas(counts, min(limit, counts.sum()), MINIMUM_SUPPORT)
+    validation = _validation_quotas(kept, share)
+    parts = _deal(labels, {"train": kept - validation, "validation": validation}, np.arange(len(labels)))
+    return {partition: in_order(ids, rows) for partition, rows in parts.items()}
+
+
+def draw(ids: Identities, labels: Labels, classes: int, size: int, seed: int) -> Index:
+    """A seed's labelled rows from the reserve: stratified, and nested across sizes."""
+    return stratified(labels, _seeded(ids, seed), quotas(class_counts(labels, classes), size, MINIMUM_SUPPORT))
+
+
+def hold_out(ids: Identities, labels: Labels, classes: int, share: float) -> NDArray[np.bool_]:
+    """Which rows are validation rows. Every class with two rows has one on each side."""
+    held = np.zeros(len(labels), bool)
+    held[stratified(labels, _word(ids, VALIDATION), _validation_quotas(class_counts(labels, classes), share))] = True
+    return held
+
+
+def shuffled(ids: Identities, labels: Labels, seed: int) -> Labels:
+    """The same labels, dealt to the rows at random."""
+    return labels[np.argsort(_seeded(ids, seed), kind="stable")]
+
+
+def in_order(ids: Identities, rows: Index) -> Index:
+    """`rows` in an order that says nothing of file order or label."""
+    return rows[np.argsort(_word(ids[rows], ORDER), kind="stable")]
+
+
+def _split_by_time(labels: Labels, times: NDArray[np.int64] | None, sizes: dict[str, int], name: str) -> dict[str, Index]:
+    if times is None:
+        raise InputError(f"{name}: the split is by time, but the data set declares no time column")
+    rows = np.flatnonzero(labels >= 0)
+    test = rows[np.argsort(times[rows], kind="stable")[-sizes["test"] :]]
+    earlier = rows[times[rows] < times[test[0]]]
+    reserve, pool = sizes["reserve"], sizes.get("unlabelled", 0)
+    _require(len(earlier), reserve + pool, name, "rows from before the first test row")
+    parts = {"test": test, "reserve": earlier[:reserve], "unlabelled": earlier[reserve : reserve + pool]}
+    return {partition: parts[partition] for partition in sizes}
+
+
+def _deal(labels: Labels, shares: dict[str, Index], rows: Index) -> dict[str, Index]:
+    """Give each partition in turn its share of the next rows of each class."""
+    ends = np.cumsum(list(shares.values()), axis=0)
+    hands = [np.split(rows[labels == label], ends[:, label]) for label in range(ends.shape[1])]
+    return {partition: np.concatenate([hand[turn] for hand in hands]) for turn, partition in enumerate(shares)}
+
+
+def _validation_quotas(counts: Index, share: float) -> Index:
+    size = max(round(share * int(counts.sum())), int((counts > 1).sum()))
+    return np.minimum(quotas(counts * (counts > 1), size, 1), np.maximum(counts - 1, 0))
+
+
+def _word(ids: Identities, quarter: int) -> NDArray[np.uint64]:
+    return np.ascontiguousarray(ids).view(">u8")[:, quarter].astype(np.uint64)
+
+
+def _seeded(ids: Identities, seed: int) -> NDArray[np.uint64]:
+    """SplitMix64's output function, applied to each row's draw word advanced by `seed` steps."""
+    key = _word(ids, DRAW) + np.uint64(seed * 0x9E3779B97F4A7C15 % 2**64)
+    key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return key ^ (key >> np.uint64(31))
+
+
+def _require(found: int, needed: int, name: str, what: str) -> None:
+    if found < needed:
+        raise InputError(f"{name}: too few rows: {found:,} {what}, and the split needs {needed:,}")

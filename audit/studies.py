@@ -1,0 +1,104 @@
+"""Find and read study files."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+import manifests
+from audit.data.manifests import resolve_dataset
+from schemas.errors import InputError
+from schemas.model import explain
+from schemas.study import Study
+
+SHIPPED = Path(manifests.__file__).parent / "studies"
+MAX_STUDY_BYTES = 4 * 2**20
+
+
+def shipped_versions() -> dict[str, list[int]]:
+    """The released versions of each shipped study, ascending."""
+    versions: dict[str, list[int]] = {}
+    for path in SHIPPED.glob("*.toml"):
+        name, _, version = path.stem.rpartition("-v")
+        versions.setdefault(name, []).append(int(version))
+    return {name: sorted(versions[name]) for name in sorted(versions)}
+
+
+def load_study(study: str | Path) -> Study:
+    """Read a shipped study (`paper`, or a version of it such as `paper-v1`) or a TOML file."""
+    path = locate(study)
+    table = _read(path)
+    try:
+        # Without the data sets, so that a malformed context is reported before anything is looked up by its names.
+        Study.model_validate(table | {"datasets": {}})
+    except ValidationError as error:
+        if any(problem["loc"] for problem in error.errors()):
+            raise InputError(f"{path}: {explain(error)}") from None
+    declared = table.get("datasets", {})
+    if not isinstance(declared, dict):
+        raise InputError(f"{path}: datasets: must be a table")
+    used = [name for context in table["contexts"] for name in (*context["sources"], context["target"])]
+    table["datasets"] = {name: resolve_dataset(name, declared.get(name), str(path)) for name in dict.fromkeys(used)}
+    table["splits"] = {name: split for name, split in table["splits"].items() if name in used}
+    try:
+        loaded = Study.model_validate(table)
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from None
+    if path.parent != SHIPPED and (changed := departures(loaded)):
+        raise InputError(f"{path}: is named after the shipped study but differs in {changed[0]}; give it its own name")
+    return loaded
+
+
+def locate(study: str | Path) -> Path:
+    """The file of a study. A shipped name comes first, so that no stray file can stand in for it."""
+    if path := _shipped_path(str(study)):
+        return path
+    if not Path(study).is_file():
+        raise InputError(f"{study}: no such study file; the shipped studies are {', '.join(shipped_versions())}")
+    return Path(study)
+
+
+def departures(study: Study) -> list[str]:
+    """The keys in which a study differs from the shipped one whose name it bears."""
+    name = study.name.lower().replace("_", "-")
+    if name not in shipped_versions():
+        return []
+    if study.version not in shipped_versions()[name]:
+        return ["version"]
+    return differences(load_study(f"{name}-v{study.version}"), study)
+
+
+def differences(first: Study, second: Study) -> list[str]:
+    return [key for key in Study.model_fields if getattr(first, key) != getattr(second, key)]
+
+
+def _shipped_path(name: str) -> Path | None:
+    if versions := shipped_versions().get(name):
+        name = f"{name}-v{versions[-1]}"
+    path = SHIPPED / f"{name}.toml"
+    return path if re.fullmatch(r"[a-z-]+-v\d+", name) and path.is_file() else None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """The file's keys laid over those of the study that it extends."""
+    if path.stat().st_size > MAX_STUDY_BYTES:
+        raise InputError(f"{path}: a study file may have at most {MAX_STUDY_BYTES >> 20} MiB")
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML in UTF-8: {error}") from None
+    if "extends" not in table:
+        return table
+    if not (parent := _shipped_path(str(table.pop("extends")))):
+        raise InputError(f"{path}: extends: must name a shipped study: {', '.join(shipped_versions())}")
+    merged = _read(parent) | {"name": re.sub(r"[^A-Za-z0-9_]+", "-", path.stem).strip("-_"), "version": 1}
+    additions = table.pop("add", {})
+    for key, value in table.items():
+        inherited = merged.get(key)
+        merged[key] = inherited | value if isinstance(inherited, dict) and isinstance(value, dict) else value
+    try:
+        return merged | {key: [*merged.get(key, []), *items] for key, items in additions.items()}
+    except (AttributeError, TypeError):
+        raise InputError(f"{path}: add: must be a table of lists") from None
