@@ -1,0 +1,49 @@
+"""The folder of what can always be made again."""
+
+import os
+import shutil
+from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+import platformdirs
+
+from schemas.errors import InputError
+from schemas.model import json_digest
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("HDA_AUDIT_CACHE") or platformdirs.user_cache_dir("hda-audit")).absolute()
+
+
+def cached(kind: str, key: object, write: Callable[[Path], None]) -> Path:
+    """The folder that `write` fills for `key`, a JSON value. It appears whole or not at all, and is made once."""
+    folder = cache_folder() / kind / json_digest(key)[:32]
+    if folder.is_dir():
+        return folder
+    from filelock import FileLock
+
+    staging = folder.with_suffix(".partial")
+    try:
+        # Entries hold users' raw rows.
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.is_dir():
+                shutil.rmtree(staging, ignore_errors=True)
+                staging.mkdir()
+                try:
+                    write(staging)
+                    staging.rename(folder)
+                finally:
+                    shutil.rmtree(staging, ignore_errors=True)
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"{cache_folder()}: cannot write the cache: {cause}. HDA_AUDIT_CACHE moves it") from error
+    return folder
+
+
+@cache
+def code_digest(*modules: str) -> str:
+    """Of these modules of `audit.data`, so that a change to them makes their cache entries again."""
+    return sha256(b"".join((Path(__file__).parent / f"{module}.py").read_bytes() for module in modules)).hexdigest()

@@ -1,0 +1,91 @@
+"""A release's feature formulas, checked and applied."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from schemas.dataset import Feature, FeatureRecord, Release, column_key
+from schemas.errors import InputError
+
+# Only what works on one row at a time: a subquery could read files, and an aggregate would see test rows.
+_WORD = re.compile(
+    "case|when|then|else|end|and|or|not|in|is|null|true|false|between|like|cast|as|bigint|double|varchar|"
+    "abs|ceil|floor|round|sqrt|ln|log1p|exp|pow|least|greatest|coalesce|nullif|lower|upper|length|starts_with"
+)
+_TOKEN = re.compile(
+    r"\[(?P<column>[^\[\]]+)\]|(?P<word>[A-Za-z_]\w*)|'[^'\\]*'|\d+\.?\d*(?:e[+-]?\d+)?|(?P<other>--|/\*|[^-+*/%&|<>=!(),\s])"
+)
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    formulas: tuple[pl.Expr, ...]
+    records: dict[str, FeatureRecord]
+    inputs: frozenset[str]  # the raw columns that any formula reads
+
+    def apply(self, columns: dict[str, pl.Series]) -> pl.DataFrame:
+        frame = pl.LazyFrame({_raw(name): values for name, values in columns.items()})
+        for formula in self.formulas:
+            frame = frame.with_columns(formula)
+        try:
+            return frame.select(pl.selectors.by_name(self.records)).collect(engine="in-memory")
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"a feature's formula cannot be computed: {str(error).splitlines()[0]}") from error
+
+
+def feature_map(release: Release) -> FeatureMap:
+    spelling = {column_key(column): column for column in release.required if column != release.label}
+    sources: dict[str, set[str]] = {}
+    formulas = []
+    for feature in release.computed:
+        formula, sources[feature.name] = _compile(feature, spelling, sources)
+        if feature.kind == "numeric":
+            number = formula.cast(pl.Float64) + 0.0
+            formulas += [number.alias(feature.name), _finite(feature.name)]
+        else:
+            formulas.append(formula.cast(pl.String).alias(feature.name))
+    records = {
+        name: FeatureRecord(kind=kind, columns=tuple(sorted(sources[name]))) for name, kind in release.kinds.items()
+    }
+    return FeatureMap(tuple(formulas), records, frozenset().union(*sources.values()))
+
+
+def _finite(name: str) -> pl.Expr:
+    """A ratio whose divisor is zero is missing."""
+    column = pl.selectors.by_name(name).as_expr()
+    return pl.when(column.is_finite()).then(column).alias(name)
+
+
+def _raw(column: str) -> str:
+    """A raw column and a feature may have the same name."""
+    return f"raw:{column_key(column).encode().hex()}"
+
+
+def _compile(feature: Feature, spelling: dict[str, str], earlier: dict[str, set[str]]) -> tuple[pl.Expr, set[str]]:
+    read: set[str] = set()
+
+    def column(name: str) -> str:
+        if column_key(name) not in spelling:
+            raise InputError(f"feature {feature.name}: there is no column {name!r} to compute it from")
+        read.add(spelling[column_key(name)])
+        return _raw(name)
+
+    def token(found: re.Match[str]) -> str:
+        if found["column"]:
+            return f'"{column(found["column"])}"'
+        if found["word"] in earlier:
+            read.update(earlier[found["word"]])
+            return f'"{found["word"]}"'
+        if found["other"] or (found["word"] and not _WORD.fullmatch(found["word"].lower())):
+            raise InputError(
+                f"feature {feature.name}: {found[0]!r} is no [column], earlier feature or allowed function"
+            )
+        return found[0]
+
+    if feature.sql is None:
+        return pl.col(column(feature.name)), read
+    try:
+        return pl.sql_expr(_TOKEN.sub(token, feature.sql)), read
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"feature {feature.name}: {str(error).splitlines()[0]}") from error
