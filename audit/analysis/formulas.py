@@ -1,0 +1,66 @@
+"""The paper's formulas. A bundle's tables evaluate them on floats, and the checker of printed tables on fractions."""
+
+import statistics
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Literal, TypeVar
+
+Real = TypeVar("Real", float, Fraction)
+Direction = Literal["DA > TO", "Tie", "DA < TO"]
+DIRECTIONS: tuple[Direction, ...] = ("DA > TO", "Tie", "DA < TO")
+Pattern = Literal["favours adaptation", "scarcity crossover", "favours labelling", "ties throughout", "mixed"]
+
+
+def difference(value: Real, reference: Real) -> Real:
+    """A paired difference (Equation 6), Union minus Intersection (Table 13), or a gap between GapClosures (Table 18)."""
+    return value - reference
+
+
+def gap_closure(score: Real, floor: Real, oracle: Real) -> Real:
+    """Equation 3: the share of the headroom between source-only and the oracle that a score recovers."""
+    return (score - floor) / (oracle - floor)
+
+
+def delta(score: Real, matched: Real, floor: Real, oracle: Real) -> Real:
+    """Table 18: how much more headroom a method recovers than target-only learning on the same labels."""
+    return difference(gap_closure(score, floor, oracle), gap_closure(matched, floor, oracle))
+
+
+def margin(delta: Real, headroom: Real) -> Real:
+    """The difference in scores that a delta stands for."""
+    return delta * headroom
+
+
+def residual(closure: Real) -> Real:
+    """Table 23: the share of the headroom that is left."""
+    return 1 - closure
+
+
+def mean(values: Sequence[Real]) -> Real:
+    return statistics.mean(values)
+
+
+def variance(values: Sequence[Real]) -> Real:
+    """The sample variance. Its root is the spread between seeds (Table 11) and between contexts (Tables 16 and 23)."""
+    return statistics.variance(values)
+
+
+def direction(delta: Real, tolerance: Real) -> Direction:
+    """Table 17: which side of target-only learning a method falls on."""
+    if abs(delta) <= tolerance:
+        return "Tie"
+    return "DA > TO" if delta > 0 else "DA < TO"
+
+
+def agreement(primary: Direction, coverage: Direction) -> str:
+    """Table 21."""
+    return "Agree" if primary == coverage else "Diverge"
+
+
+def pattern(directions: Sequence[Direction]) -> Pattern:
+    """Section 5.6, from a context's directions in order of rising budget."""
+    if "DA > TO" not in directions:
+        return "favours labelling" if "DA < TO" in directions else "ties throughout"
+    if "DA < TO" not in directions:
+        return "favours adaptation"
+    return "mixed" if "DA > TO" in directions[directions.index("DA < TO") :] else "scarcity crossover"
