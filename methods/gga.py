@@ -18,10 +18,10 @@ from methods.terms import (
     cosine_vote,
     cross_entropy,
     length,
-    reverse_gradient,
     soft_loss,
     squared_length,
     unit_length,
+    weighted_sum,
     winners,
 )
 
@@ -63,14 +63,19 @@ def neighbour_vote(codes: Tensor, guesses: Tensor, known: Tensor, known_classes:
         keys[:, -1, -spare:] = FAR
     queries = torch.cat([codes, guesses * -handicap, torch.full_like(codes[:, :1], -0.5)], 1)
     above = []
-    for chunk in queries.split(VOTERS_AT_ONCE, 2):
+    for chunk in torch.split(queries, VOTERS_AT_ONCE, 2):
         nearness = torch.bmm(keys.mT, chunk)
         # Laid out in a grid, the two largest values differ in their line or in their column.
-        grid = nearness.unflatten(1, (GRID, -1))
+        grid = torch.unflatten(nearness, 1, (GRID, -1))
         second = torch.maximum(runner_up(grid.amax(1)), runner_up(grid.amax(2)))
         above.append(nearness.gt_(second - handicap).sum(1, keepdim=True))
     others = known.shape[2] - torch.bmm(known_classes.sum(2)[:, None], guesses)
     return guesses * (torch.cat(above, 2) - others).ge_(3)
+
+
+def reverse_gradient(x: Tensor) -> Tensor:
+    """The identity forwards. Backwards it negates the gradient."""
+    return 2 * x.detach() - x
 
 
 def vertex_distances(vertices: Tensor) -> Tensor:
@@ -84,7 +89,7 @@ def shape_loss(weights: Weights, source: ClassMeans, labelled: ClassMeans, targe
     vertices = torch.stack([source.means, labelled.means, target.means], 1)
     graphs = vertex_distances(vertices.flatten(0, 1)).view(len(known), 3, -1)
     graphs = graphs * (known[:, :, None] * known[:, None]).view(len(known), 1, -1)
-    of_source, of_target = apply(weights, "discriminator", reverse_gradient(graphs, 1).mT).split_with_sizes([1, 2], 2)
+    of_source, of_target = apply(weights, "discriminator", reverse_gradient(graphs).mT).split_with_sizes([1, 2], 2)
     return -logsigmoid(of_source).sum((1, 2)) - logsigmoid(-of_target).mean((1, 2))
 
 
@@ -122,11 +127,11 @@ class GGA(SemanticNetwork[Settings]):
         source_logits = apply(weights, "classifier", z_source)
         log_p = apply(weights, "classifier", z_labelled).log_softmax(1)
         soft = soft_loss(self.teachers(stack, source_rows, source_logits), ClassMeans.of(log_p, labelled_rows.y))
-        return (
-            cross_entropy(source_logits.log_softmax(1), source_rows.y)
-            + (1 - settings.soft_share) * cross_entropy(log_p, labelled_rows.y)
-            + settings.soft_share * soft
-            + settings.shape_weight(stack.progress) * shape_loss(weights, source, labelled, target)
-            + settings.angle_weight * angle_loss(source, target)
-            + settings.centre_weight * centre_loss(source.overall, stack.over_target(labelled.overall, z_pool.mean(2)))
+        return weighted_sum(
+            (1, cross_entropy(source_logits.log_softmax(1), source_rows.y)),
+            (1 - settings.soft_share, cross_entropy(log_p, labelled_rows.y)),
+            (settings.soft_share, soft),
+            (settings.shape_weight(stack.progress), shape_loss(weights, source, labelled, target)),
+            (settings.angle_weight, angle_loss(source, target)),
+            (settings.centre_weight, centre_loss(source.overall, stack.over_target(labelled.overall, z_pool.mean(2)))),
         )

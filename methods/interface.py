@@ -34,7 +34,7 @@ class Task:
 class Method(Protocol):
     """A learner for one seed. Its settings are the keyword arguments of its constructor.
 
-    After `fit`, the optional attributes `steps` (an int) and `notes` (numbers or text by name) go into the run's record.
+    After `fit`, the optional attributes `steps` (an int) and `notes` (numbers or text by name) go into the record.
     """
 
     def fit(self, task: Task, seed: int) -> None:
@@ -51,4 +51,4 @@ class Stacked(Protocol):
     stack_size: int
 
     def fit_stack(self, tasks: Sequence[Task], seeds: Sequence[int], device: str) -> Sequence[Self]:
-        """One fitted copy of this method for each seed. The tasks differ only in `labelled`, `validation` and source labels."""
+        """One fitted copy for each seed. The tasks differ only in `labelled`, `validation` and source labels."""

@@ -6,14 +6,13 @@ The formulas are a reconstruction from the paper's prose.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 
 import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from methods.kmeans import cluster
+from methods.layers import read_out
 from methods.parameters import Layout, Weights, apply, linear
 from methods.semantics import SemanticNetwork, SemanticSettings
 from methods.stack import Stack
@@ -26,11 +25,11 @@ from methods.terms import (
     cosine_vote,
     cross_entropy,
     divergence,
-    reverse_gradient,
     sigmoid,
     soft_loss,
     squared_length,
     teacher,
+    weighted_sum,
     winners,
 )
 
@@ -70,17 +69,17 @@ def centroid_alignment(source: ClassMeans, target: ClassMeans) -> Tensor:
     return class_total(distances, source.present * target.present)
 
 
-def representatives(codes: Tensor, classes: Tensor, luck: Tensor) -> ClassMeans:
-    """Each class's k-means centres, as means of the live codes so that they carry gradient."""
-    return ClassMeans.of(codes, cluster(codes.detach(), classes, luck))
+def pooled(clusters: ClassMeans, classes: int) -> ClassMeans:
+    """Each class's centroid, from its k-means clusters."""
+    return ClassMeans(*(torch.unflatten(part, 2, (-1, classes)).sum(2) for part in (clusters.sums, clusters.counts)))
 
 
 def representative_alignment(source: ClassMeans, target: ClassMeans, classes: int) -> Tensor:
     """The mean squared distance over all pairs of a class's source and target representatives."""
 
     def moments(side: ClassMeans) -> tuple[Tensor, Tensor, Tensor]:
-        centres = side.means.mT.unflatten(1, (-1, classes))
-        count = side.present.unflatten(1, (-1, classes)).sum(1)
+        centres = torch.unflatten(side.means.mT, 1, (-1, classes))
+        count = torch.unflatten(side.present, 1, (-1, classes)).sum(1)
         divisor = count.clamp_min(1)
         return centres.sum(1) / divisor[:, :, None], (centres * centres).sum(3).sum(1) / divisor, count.sign()
 
@@ -88,11 +87,18 @@ def representative_alignment(source: ClassMeans, target: ClassMeans, classes: in
     return class_average(square_a + square_b - 2 * (mean_a * mean_b).sum(2), present_a * present_b)
 
 
-def domain_loss(weights: Weights, source: Tensor, target: Tensor, progress: float) -> Tensor:
-    """The discriminator tells source codes from target codes. The encoders try ever harder to fool it."""
-    strength = 2 / (1 + math.exp(-10 * progress)) - 1
-    of_source, of_target = (apply(weights, "discriminator", reverse_gradient(z, strength)) for z in (source, target))
+def domain_loss(of_source: Tensor, of_target: Tensor) -> Tensor:
+    """Binary cross-entropy of the discriminator's scores, which should be high for source rows alone."""
     return -logsigmoid(torch.cat([of_source, -of_target], 2)).mean((1, 2))
+
+
+def heads(weights: Weights, progress: float) -> tuple[Tensor, Tensor, Tensor]:
+    """The classifier and discriminator for `read_out`. The encoders try ever harder to fool the discriminator."""
+    classifier, discriminator = weights["classifier"], weights["discriminator"]
+    reversal = 2 / (1 + math.exp(-10 * progress)) - 1
+    bias = torch.cat([weights["classifier.bias"], weights["discriminator.bias"]], 1)
+    felt = torch.cat([classifier.detach(), discriminator.detach() * -reversal], 1)
+    return torch.cat([classifier, discriminator], 1), bias, felt
 
 
 class JSTN(SemanticNetwork[Settings]):
@@ -101,49 +107,53 @@ class JSTN(SemanticNetwork[Settings]):
     def head_layout(self, classes: int) -> Layout:
         return super().head_layout(classes) | linear("discriminator", self.settings.code, 1)
 
-    @torch.no_grad()
     def pseudo_labels(self, weights: Weights, codes: Tensor, labelled: ClassMeans) -> Tensor:
         """The classifier's guesses, one-hot. The refiner keeps those that the cosine vote shares."""
         guesses = winners(apply(weights, "classifier", codes))
         return guesses * cosine_vote(codes, labelled) if self.settings.refiner else guesses
 
     def loss(self, stack: Stack, weights: Weights, batch: Sequence[Rows]) -> Tensor:
-        settings, (*source_rows, labelled_rows, _) = self.settings, batch
+        settings, classes, (*source_rows, labelled_rows, _) = self.settings, stack.classes, batch
         *z_sources, z_labelled, z_pool = (self.encode(weights, rows.domain, rows.x) for rows in batch)
         z_source, z_target = torch.cat(z_sources, 2), torch.cat([z_labelled, z_pool], 2)
         y_source = torch.cat([rows.y for rows in source_rows], 2)
-        pooled_logits = apply(weights, "classifier", z_source)
-        logits = pooled_logits.split_with_sizes([z.shape[2] for z in z_sources], 2)
-        log_p = apply(weights, "classifier", z_labelled).log_softmax(1)
-        sources = [self.centroids(stack, rows, z) for rows, z in zip(source_rows, z_sources, strict=True)]
-        labelled = self.centroids(stack, labelled_rows, z_labelled)
+        with torch.no_grad():
+            sources = [self.centroids(stack, rows, z) for rows, z in zip(source_rows, z_sources, strict=True)]
+            labelled = self.centroids(stack, labelled_rows, z_labelled)
+            in_source, in_target = z_source.detach()[:, :0], z_target.detach()[:, :0]
+            if settings.explicit:
+                accepted = self.pseudo_labels(weights, z_pool, sum(sources, labelled))
+                luck = stack.uniform(2, classes, settings.representatives)
+                in_source = cluster(z_source, y_source, luck[:, 0])
+                in_target = cluster(z_target, torch.cat([labelled_rows.y, accepted], 2), luck[:, 1])
+
+        # The clusters are found without gradient. Their centres are means of the live codes, and so carry one.
+        both_heads = heads(weights, stack.progress)
+        source_outputs, source_clusters = read_out(z_source, *both_heads, in_source)
+        target_outputs, target_clusters = read_out(z_target, *both_heads, in_target)
+        source_logits, source_scores = source_outputs.split_with_sizes([classes, 1], 1)
+        target_logits, target_scores = target_outputs.split_with_sizes([classes, 1], 1)
+        logits = source_logits.split_with_sizes([z.shape[2] for z in z_sources], 2)
+        log_p = target_logits[:, :, : z_labelled.shape[2]].log_softmax(1)
 
         soft_share = settings.soft_share * settings.implicit
-        total = (
-            cross_entropy(pooled_logits.log_softmax(1), y_source)
-            + (1 - soft_share) * cross_entropy(log_p, labelled_rows.y)
-            + settings.domain_weight * domain_loss(weights, z_source, z_target, stack.progress)
-        )
+        terms = [
+            (1, cross_entropy(source_logits.log_softmax(1), y_source)),
+            (1 - soft_share, cross_entropy(log_p, labelled_rows.y)),
+            (settings.domain_weight, domain_loss(source_scores, target_scores)),
+        ]
         if settings.implicit:
             students = ClassMeans.of(log_p, labelled_rows.y)
             for rows, scores, centroids in zip(source_rows, logits, sources, strict=True):
-                weight = source_weight(centroids, labelled) if settings.weighting else 1.0
                 soft = soft_loss(self.teachers(stack, rows, scores), students)
-                total = total + soft_share / len(sources) * weight * soft
+                weighted = soft * source_weight(centroids, labelled) if settings.weighting else soft
+                terms.append((soft_share / len(sources), weighted))
         if settings.scenario:
             temperature = settings.scenario_temperature
             first, *others = (teacher(o, rows.y, temperature) for o, rows in zip(logits, source_rows, strict=True))
-            for other in others:
-                total = total + settings.scenario_weight / len(others) * scenario_loss(first, other)
+            terms += [(settings.scenario_weight / len(others), scenario_loss(first, other)) for other in others]
         if settings.explicit:
-            source = reduce(add, sources)
-            accepted = self.pseudo_labels(weights, z_pool, source + labelled)
-            luck = stack.uniform(2, stack.classes, settings.representatives)
-            of_source = representatives(z_source, y_source, luck[:, 0])
-            of_target = representatives(z_target, torch.cat([labelled_rows.y, accepted], 2), luck[:, 1])
-            total = (
-                total
-                + settings.centroid_weight * centroid_alignment(source, labelled + ClassMeans.of(z_pool, accepted))
-                + settings.representative_weight * representative_alignment(of_source, of_target, stack.classes)
-            )
-        return total
+            centroids_apart = centroid_alignment(pooled(source_clusters, classes), pooled(target_clusters, classes))
+            centres_apart = representative_alignment(source_clusters, target_clusters, classes)
+            terms += [(settings.centroid_weight, centroids_apart), (settings.representative_weight, centres_apart)]
+        return weighted_sum(*terms)

@@ -5,5 +5,13 @@ LEARNERS: dict[str, str] = {
     "coral": "methods.coral:Coral",
     "gga": "methods.gga:GGA",
     "jstn": "methods.jstn:JSTN",
+    "pmgn": "methods.pmgn:PMGN",
+    "cwan": "methods.cwan:CWAN",
     "mlp": "methods.mlp:MLP",
+    "stn": "methods.stn:STN",
+    "ddac": "methods.dda:DDAC",
+    "ddas": "methods.dda:DDAS",
+    "tnt": "methods.tnt:TNT",
+    "svm": "methods.classical:SVM",
+    "random-forest": "methods.classical:RandomForest",
 }

@@ -1,5 +1,6 @@
 """The state of several seeds in training. Every tensor has the seed as its first axis, and no operation crosses it."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,11 +9,23 @@ from torch import Tensor
 
 from methods.interface import Labelled, Task
 from methods.parameters import Layout, Parameters, Weights
-from methods.streams import TARGET, Stream
+from methods.streams import TARGET, Rows, Stream
 
 
 def source_name(index: int) -> str:
     return f"source{index}"
+
+
+def warn_if_places_round_differently(device: str) -> None:
+    """Multiply equal matrices of odd sizes at every place of a stack, and compare the products."""
+    numbers = torch.arange(8 * 203, device=device).sin().view(8, 203)
+    products = torch.bmm(numbers[:3].repeat(4, 1, 1), numbers[3:].repeat(4, 1, 1).mT)
+    if not (products == products[0]).all():
+        warnings.warn(
+            "a seed's result will depend on its stack: set MKL_CBWR=AUTO, or import methods, before PyTorch computes",
+            RuntimeWarning,
+            stacklevel=2,
+        )
 
 
 class Stack:
@@ -23,6 +36,7 @@ class Stack:
             given = [part for part in parts if part]
             return Stream(domain, [part.x for part in given], [part.y for part in given], self.classes, device)
 
+        warn_if_places_round_differently(device)
         self.classes, self.device = tasks[0].classes, device
         self.generators = [np.random.default_rng(seed) for seed in seeds]
         self.groups = {name: Parameters(layout, self.generators, device) for name, layout in layouts.items()}
@@ -32,6 +46,7 @@ class Stack:
         self.streams.append(stream(TARGET, [task.labelled for task in tasks]))
         if pools := [task.unlabelled for task in tasks if task.unlabelled is not None]:
             self.streams.append(Stream(TARGET, pools, None, self.classes, device))
+        self.epoch = 0
         self.step = 0
         self.planned_steps = 0
 
@@ -44,6 +59,10 @@ class Stack:
         """A mean over all target rows from the means of two batches, weighted by the sizes of their partitions."""
         sizes = self.streams[-2].size, self.streams[-1].size
         return labelled * (sizes[0] / sum(sizes)) + unlabelled * (sizes[1] / sum(sizes))
+
+    def pool_weight(self, labelled: Rows, unlabelled: Rows) -> float:
+        """How many labelled batch rows an unlabelled one stands for, so that batches keep the partitions' balance."""
+        return (self.streams[-1].size / unlabelled.x.shape[2]) / (self.streams[-2].size / labelled.x.shape[2])
 
     def uniform(self, *shape: int) -> Tensor:
         """Random numbers in [0, 1), each seed's from its own generator."""

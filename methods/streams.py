@@ -45,6 +45,7 @@ class Stream:
         self.first_row = torch.arange(len(x), device=device)[:, None] * (0 if shared else self.size)
         self.y = None if y is None else torch.from_numpy(np.stack(y)).to(device, torch.int64)
         self.undrawn = np.empty((len(x), 0), np.int64)
+        self.by_class: tuple[Tensor, Tensor] | None = None
 
     def draw(self, steps: int, batch: int, generators: Sequence[np.random.Generator]) -> Tensor:
         """The row numbers of the next batches: (step, seed, row)."""
@@ -60,6 +61,16 @@ class Stream:
         if self.y is None:
             return Rows(self.domain, x, x.new_zeros(()).expand(len(x), self.classes, x.shape[2]))
         return Rows(self.domain, x, one_hot(self.y.gather(1, numbers), self.classes))
+
+    def balanced(self, luck: Tensor) -> Rows:
+        """A random row of its class for each number in `luck` (seed, class, draw). An absent class gets zero `y`."""
+        assert self.y is not None
+        if self.by_class is None:
+            self.by_class = self.y.argsort(dim=1, stable=True), one_hot(self.y, self.classes).sum(2, True).long()
+        order, counts = self.by_class
+        places = counts.cumsum(1) - counts + (luck.double() * counts).long()
+        rows = self.take(order.gather(1, places.flatten(1).clamp_max(self.size - 1)))
+        return Rows(self.domain, rows.x, rows.y * counts.sign().expand_as(luck).flatten(1)[:, None])
 
     def whole(self) -> Rows:
         """Every row, for every seed."""
@@ -84,3 +95,4 @@ class Stream:
         """Drop every seed but those in `slots`."""
         self.first_row, self.undrawn = self.first_row[slots], self.undrawn[slots]
         self.y = None if self.y is None else self.y[slots]
+        self.by_class = None

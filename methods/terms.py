@@ -25,7 +25,7 @@ class ClassMeans:
     @staticmethod
     def of(values: Tensor, members: Tensor) -> "ClassMeans":
         """`members` (seed, class, row) is one-hot, or holds each row's share in each class."""
-        return ClassMeans(torch.bmm(members, values.mT).mT, members.sum(2)[:, None])
+        return ClassMeans(torch.bmm(values, members.mT), members.sum(2)[:, None])
 
     def __add__(self, other: "ClassMeans") -> "ClassMeans":
         return ClassMeans(self.sums + other.sums, self.counts + other.counts)
@@ -46,12 +46,12 @@ class ClassMeans:
     @cached_property
     def present(self) -> Tensor:
         """1 for each class with rows in the batch: (seed, class)."""
-        return (self.counts[:, 0] > 1e-6).float()
+        return self.counts[:, 0].detach().clone().gt_(1e-6)
 
     @cached_property
     def known(self) -> Tensor:
         """1 for each class with a mean, be it from the batch or from the cache: (seed, class)."""
-        return (self.counts[:, 0] > 0).float()
+        return self.counts[:, 0].detach().sign()
 
 
 def class_average(values: Tensor, present: Tensor) -> Tensor:
@@ -78,15 +78,13 @@ def unit_length(vectors: Tensor) -> Tensor:
 
 
 def sigmoid(x: Tensor) -> Tensor:
-    return logsigmoid(x).exp()
+    return torch.exp(logsigmoid(x))
 
 
-def reverse_gradient(x: Tensor, scale: float) -> Tensor:
-    """The identity forwards. Backwards it multiplies the gradient by −`scale`."""
-    alias = x.view_as(x)
-    if alias.requires_grad:
-        alias.register_hook(lambda gradient: gradient * -scale)  # type: ignore[no-untyped-call]
-    return alias
+def weighted_sum(*terms: tuple[float, Tensor]) -> Tensor:
+    """The total of (weight, loss) pairs, in fewer operations than multiplying and adding them one by one."""
+    weights, losses = zip(*terms, strict=True)
+    return (torch.stack(losses, 1) * losses[0].new_tensor(weights)).sum(1)
 
 
 def cross_entropy(log_p: Tensor, classes: Tensor) -> Tensor:
@@ -108,6 +106,11 @@ def soft_loss(teachers: ClassMeans, students: ClassMeans) -> Tensor:
 def divergence(source: ClassMeans, target: ClassMeans, present: Tensor) -> Tensor:
     """The mean squared distance between the two centroids of a class."""
     return class_average(squared_length(source.means - target.means), present)
+
+
+def soft_centroids(labelled: ClassMeans, pool: Tensor, logits: Tensor, pool_weight: float) -> ClassMeans:
+    """Target centroids to which every unlabelled row adds its predicted share of each class."""
+    return labelled + ClassMeans.of(pool, logits.softmax(1)) * pool_weight
 
 
 def winners(scores: Tensor) -> Tensor:

@@ -10,16 +10,15 @@ from typing import Any, Generic, Literal, Self, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import leaky_relu_
 
 from methods.interface import Features, Probabilities, Task
+from methods.layers import two_layers
 from methods.parameters import Layout, Matrix, Parameters, Weights, apply, linear
 from methods.selection import macro_f1
 from methods.stack import Stack, source_name
 from methods.streams import TARGET, Rows, with_ones
 from methods.terms import unit_length
 
-SLOPE = 0.2
 PREDICTED_AT_ONCE = 1024
 
 
@@ -80,12 +79,10 @@ class Network(Generic[SettingsT]):
 
     settings_type: type[SettingsT]
     most_sources: float = math.inf
-    seeds_at_once = 10
+    stack_size = 10
 
     def __init__(self, **settings: Any) -> None:
         self.settings = self.settings_type(**settings)
-        # Whole partitions leave no overhead to share out, and larger stacks of them only overflow the cache.
-        self.stack_size = 2 if self.settings.batch == "full" else self.seeds_at_once
         self.weights: Weights = {}
         self.steps = 0
         self.notes: dict[str, float] = {}
@@ -100,7 +97,7 @@ class Network(Generic[SettingsT]):
         return task
 
     def encoder_layout(self, domain: str, width: int) -> Layout:
-        first = Matrix(self.settings.hidden, width + 1, width**-0.5)
+        first = Matrix(width + 1, self.settings.hidden, width**-0.5)
         return {f"{domain}.1": first} | linear(f"{domain}.2", self.settings.hidden, self.settings.code)
 
     def head_layout(self, classes: int) -> Layout:
@@ -116,8 +113,7 @@ class Network(Generic[SettingsT]):
 
     def encode(self, weights: Weights, domain: str, x: Tensor) -> Tensor:
         """Features to codes in the common space."""
-        hidden = leaky_relu_(torch.bmm(weights[f"{domain}.1"], x), SLOPE)
-        codes = leaky_relu_(apply(weights, f"{domain}.2", hidden), SLOPE)
+        codes = two_layers(weights, domain, x)
         return unit_length(codes) if self.settings.unit_codes else codes
 
     def logits(self, weights: Weights, x: Tensor) -> Tensor:
@@ -125,7 +121,7 @@ class Network(Generic[SettingsT]):
         return apply(weights, "classifier", self.encode(weights, TARGET, x))
 
     def begin_epoch(self, stack: Stack, draws: Sequence[Tensor | None]) -> None:
-        """Refresh `stack.memory`. `draws` holds each stream's row numbers for the epoch, or None if it is used whole."""
+        """Refresh `stack.memory`. `draws` holds each stream's row numbers for the epoch, or None if used whole."""
 
     def loss(self, stack: Stack, weights: Weights, batch: Sequence[Rows]) -> Tensor:
         """One value a seed."""
@@ -159,8 +155,10 @@ class Network(Generic[SettingsT]):
             raise ValueError(
                 f"{type(self).__name__} needs validation rows to stop early; without them set patience to 0"
             )
+        if self.stack_size == 1 < len(seeds):
+            return [self.fit_stack([task], [seed], device)[0] for task, seed in zip(tasks, seeds, strict=True)]
         # A stack of one takes other kernels, which round differently, so a lone seed trains beside itself.
-        copies = 2 if len(seeds) == 1 else 1
+        copies = 2 if len(seeds) == 1 < self.stack_size else 1
         permitted = [self.permitted(task) for task in tasks] * copies
         with repeatable_cpu():
             stack = Stack(permitted, [*seeds] * copies, self.layouts(permitted[0]), device)
@@ -203,11 +201,12 @@ class Network(Generic[SettingsT]):
         for _ in range(steps):
             self.update(stack, [next(rows) for rows in batches])
             stack.step += 1
+        stack.epoch += 1
 
     def _scores(self, weights: Weights, x: Features) -> Tensor:
         """(row, class) logits from one seed's weights."""
         like = next(iter(weights.values()))
-        chunks = with_ones(x, like.device).to(like.dtype).split(PREDICTED_AT_ONCE)
+        chunks = torch.split(with_ones(x, like.device).to(like.dtype), PREDICTED_AT_ONCE)
         return torch.cat([self.logits(weights, chunk.T[None])[0].T for chunk in chunks]).cpu()
 
     def _validate(self, weights: Weights, task: Task) -> float:

@@ -1,0 +1,162 @@
+"""An adaptation of PMGN, the Prototype-Matching Graph Network (Wang et al., ACM Multimedia 2020). One source.
+
+The released model lets test rows exchange messages. Here every node hears only a support set of training rows, so
+that a row's prediction does not depend on its batch.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import leaky_relu_, logsigmoid, pad
+
+from methods.edges import SLOPE, edge_logits
+from methods.parameters import Layout, Matrix, Weights, apply, linear
+from methods.stack import Stack, source_name
+from methods.streams import TARGET, Rows
+from methods.terms import TINY, ClassMeans, cross_entropy, length, sigmoid, squared_length, weighted_sum
+from methods.training import Network, NetworkSettings
+
+LAYERS = 3
+
+
+@dataclass(frozen=True)
+class Settings(NetworkSettings):
+    edge_weight: float = 1.5
+    discrepancy_weight: float = 0.25
+    prototype_weight: float = 1.0
+    edge_hidden: int = 32
+    shots: int = 2  # support rows for each class and domain
+    dropout: float = 0.2
+
+
+def label_edges(support_classes: Tensor, node_classes: Tensor) -> Tensor:
+    """(seed, support, node): 1 where both are labelled and share their class."""
+    return torch.bmm(support_classes.mT, node_classes)
+
+
+def normalised(edges: Tensor) -> Tensor:
+    """Scale each node's edges to sum to 1, unless it has none."""
+    return edges / edges.sum(1, keepdim=True).clamp_min(TINY)
+
+
+def next_edges(edges: Tensor, similarity: Tensor, allowed: Tensor) -> Tensor:
+    """Spread each node's edge weight anew by similarity, and add the similarity itself."""
+    kept = edges * allowed
+    return normalised(normalised(similarity * kept) * kept.sum(1, keepdim=True) + similarity + 1e-6)
+
+
+def edge_loss(logits: Tensor, same_class: Tensor, in_support: Tensor) -> Tensor:
+    """Binary cross-entropy of the similarities between labelled queries and the support."""
+    likelihood = logsigmoid(logits * (2 * same_class - 1)).mean(2)
+    return -(likelihood * in_support).sum(1) / in_support.sum(1)
+
+
+def mean_discrepancy(source: Tensor, target: Tensor) -> Tensor:
+    return squared_length(source.mean(2) - target.mean(2))
+
+
+def prototype_loss(target: Tensor, prototypes: ClassMeans) -> Tensor:
+    """The mean KL divergence of each target row's sharpened assignment to the source prototypes from its plain one."""
+    distances = length(target[:, :, None] - prototypes.means[:, :, :, None])
+    plain = normalised(prototypes.present[:, :, None] / (1 + distances))
+    sharp = normalised(plain * plain / plain.sum(2, keepdim=True).clamp_min(1e-9))
+    return (sharp * ((sharp + TINY).log() - (plain + TINY).log())).sum(1).mean(1)
+
+
+def layer_norm(x: Tensor) -> Tensor:
+    centred = x - x.mean(1, keepdim=True)
+    return centred / ((centred * centred).mean(1, keepdim=True) + 1e-5).sqrt()
+
+
+def propagate(
+    weights: Weights, nodes: Tensor, classes: Tensor, asked: int
+) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+    """Pass messages from the support, which is the first nodes and has one-hot `classes`, to all nodes.
+
+    Returns the logits of the `asked` nodes after the support, their edge logits in each layer, and the values of all
+    queries after each inner layer.
+    """
+    size, queries = classes.shape[2], nodes.shape[2] - classes.shape[2]
+    allowed = classes.sum(1)[:, :, None] * (1 - torch.eye(size, size + queries, device=nodes.device))
+    edges = pad(label_edges(classes, classes), (0, queries))
+    similarities, values, wanted = [], [], slice(size, size + asked)
+    for layer in range(LAYERS):
+        support, last = nodes[:, :, :size], layer == LAYERS - 1
+        if last:
+            nodes, edges, allowed = nodes[:, :, wanted], edges[:, :, wanted], allowed[:, :, wanted]
+        logits = edge_logits(weights, f"edge{layer}", nodes, support)
+        similarities.append(logits if last else logits[:, :, wanted])
+        edges = next_edges(edges, sigmoid(logits), allowed)
+        nodes = torch.cat([nodes, torch.bmm(support, normalised(edges * allowed))], 1)
+        if not last:
+            hidden = leaky_relu_(layer_norm(apply(weights, f"node{layer}.1", nodes)), SLOPE)
+            nodes = leaky_relu_(apply(weights, f"node{layer}.2", hidden), SLOPE)
+            values.append(nodes[:, :, size:])
+    return torch.bmm(weights["classifier"], nodes), similarities, values
+
+
+class PMGN(Network[Settings]):
+    settings_type = Settings
+    most_sources = 1
+
+    def head_layout(self, classes: int) -> Layout:
+        code, hidden = self.settings.code, self.settings.edge_hidden
+        layout = {"classifier": Matrix(classes, 2 * code, (2 * code) ** -0.5)}
+        for layer in range(LAYERS):
+            layout |= linear(f"edge{layer}.1", code, hidden) | linear(f"edge{layer}.2", hidden, 1)
+        for layer in range(LAYERS - 1):
+            layout |= linear(f"node{layer}.1", 2 * code, 2 * code) | linear(f"node{layer}.2", 2 * code, code)
+        return layout
+
+    def batch_sizes(self, stack: Stack) -> list[int]:
+        """The batch is shared out among the three streams."""
+        batch = self.settings.batch
+        if batch == "full":
+            return super().batch_sizes(stack)
+        return [min(stream.size, max((batch + index) // 3, 1)) for index, stream in enumerate(stack.streams)]
+
+    def draw_support(self, stack: Stack) -> list[Rows]:
+        return [stream.balanced(stack.uniform(stack.classes, self.settings.shots)) for stream in stack.streams[:2]]
+
+    def begin_epoch(self, stack: Stack, draws: Sequence[Tensor | None]) -> None:
+        """Fix, once, the support against which this seed predicts."""
+        if not stack.epoch:
+            support = self.draw_support(stack)
+            stack.memory = {f"{rows.domain} support": rows.x for rows in support}
+            stack.memory["support classes"] = torch.cat([rows.y for rows in support], 2)
+
+    def logits(self, weights: Weights, x: Tensor) -> Tensor:
+        support = [self.encode(weights, domain, weights[f"{domain} support"]) for domain in (source_name(0), TARGET)]
+        nodes = torch.cat([*support, self.encode(weights, TARGET, x)], 2)
+        return propagate(weights, nodes, weights["support classes"], x.shape[2])[0]
+
+    def with_dropout(self, stack: Stack, weights: Weights) -> Weights:
+        """Drop hidden units of the inner layers for the whole graph, by zeroing the weights that read them."""
+        names = [f"{part}{layer}.2" for layer in range(LAYERS - 1) for part in ("edge", "node")]
+        widths, rate = [weights[name].shape[2] for name in names], self.settings.dropout
+        masks = (stack.uniform(1, sum(widths)).ge_(rate) / (1 - rate)).split_with_sizes(widths, 2)
+        return weights | {name: weights[name] * mask for name, mask in zip(names, masks, strict=True)}
+
+    def loss(self, stack: Stack, weights: Weights, batch: Sequence[Rows]) -> Tensor:
+        settings, (source, labelled, pool) = self.settings, batch
+        source_support, target_support = self.draw_support(stack)
+        z_source = self.encode(weights, source.domain, torch.cat([source_support.x, source.x], 2))
+        z_target = self.encode(weights, TARGET, torch.cat([target_support.x, labelled.x, pool.x], 2))
+        support, queries = zip(
+            *(z.tensor_split([source_support.x.shape[2]], 2) for z in (z_source, z_target)), strict=True
+        )
+        support_classes = torch.cat([source_support.y, target_support.y], 2)
+        classes = torch.cat([source.y, labelled.y], 2)
+        logits, similarities, values = propagate(
+            self.with_dropout(stack, weights), torch.cat(support + queries, 2), support_classes, classes.shape[2]
+        )
+        same_class, in_support = label_edges(support_classes, classes), support_classes.sum(1)
+        prototypes = ClassMeans.of(z_source, torch.cat([source_support.y, source.y], 2))
+        return weighted_sum(
+            (1, cross_entropy(logits.log_softmax(1), classes)),
+            *((settings.edge_weight, edge_loss(layer, same_class, in_support)) for layer in similarities),
+            *((settings.discrepancy_weight, mean_discrepancy(*v.tensor_split([source.x.shape[2]], 2))) for v in values),
+            (settings.prototype_weight, prototype_loss(queries[1], prototypes)),
+        )
