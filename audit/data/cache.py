@@ -17,7 +17,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("HDA_AUDIT_CACHE") or platformdirs.user_cache_dir("hda-audit")).absolute()
 
 
-def cached(kind: str, key: object, write: Callable[[Path], None]) -> Path:
+def cached(kind: str, key: object, write: Callable[[Path], object]) -> Path:
     """The folder that `write` fills for `key`, a JSON value. It appears whole or not at all, and is made once."""
     folder = cache_folder() / kind / json_digest(key)[:32]
     if folder.is_dir():

@@ -21,8 +21,7 @@ from schemas.errors import InputError
 
 POSITION = "#position"
 _LABEL = "#label"
-# Raw rows kept for the shortcut scan: this many, or this share if that is more.
-_SAMPLE_ROWS, _SAMPLE_SHARE = 60_000, 0.02
+_SAMPLE_ROWS = 30_000  # about this many raw rows are kept for the shortcut scan
 _Words = NDArray[np.uint64]
 
 
@@ -42,7 +41,7 @@ def identities(columns: dict[str, pl.Series], rows: int) -> _Words:
     """SHA-256 of each row, as four big-endian words.
 
     The bytes are the row's numbers as little-endian float64, with one NaN and one zero, and then its texts in UTF-8,
-    joined by 0x1F. Within each of the two, columns are in the order of their keys.
+    joined by 0x1F. Within each of the two, columns are in the order of their keys. The label's key is empty.
     """
     ordered = [columns[name] for name in sorted(columns, key=column_key)]
     numbers = [column.cast(pl.Float64) for column in ordered if column.dtype != pl.String]
@@ -73,7 +72,7 @@ class _Table:
             name: {} for name, feature in self.features.records.items() if feature.kind == "categorical"
         }
         expected = sum(map(row_estimate, selection.labelled))
-        self.sample_share = max(_SAMPLE_ROWS / max(expected, 1), _SAMPLE_SHARE)
+        self.sample_share = _SAMPLE_ROWS / max(expected, 1)
         self.seen: Counter[str] = Counter()
         self.parts: list[pl.DataFrame] = []
         self.rows = 0
@@ -98,8 +97,7 @@ class _Table:
         for chunk in chunks(header):
             rows += chunk.height
             kept = self._label(chunk, header) if labelled else chunk.with_columns(pl.lit("").alias(_LABEL))
-            if kept.height:
-                self._add(kept, values, labelled)
+            self._add(kept, values, labelled)
         values.finish()
         if not rows:
             raise InputError(f"{header.file}: there are no rows below the header")
@@ -128,7 +126,7 @@ class _Table:
             parse = values.times if name == self.dataset.time else values.text if name in self.release.text else None
             columns[name] = (parse or values.numbers)(chunk, name)
         names = chunk[_LABEL]
-        keys = names.replace_strict({name: label_key(name) for name in names.unique()})
+        keys = names.replace_strict({name: label_key(name) for name in names.unique()}, return_dtype=pl.String)
         ids = identities({name: columns[name] for name in identifying} | {"": keys}, chunk.height)
         classes = {name: self.classes.index(group) for name, group in self.dataset.labels.items()} if labelled else {}
         part = pl.DataFrame(ids, schema=list("abcd"), orient="row").with_columns(
@@ -153,14 +151,14 @@ class _Table:
             here = {text: known.setdefault(text, len(known)) for text in column.drop_nulls().unique().sort()}
             codes.append(column.replace_strict(here, default=None, return_dtype=pl.Float64))
         matrix = features.with_columns(codes).to_numpy(order="c")
-        self.matrix.write(matrix.data)
+        self.matrix.write(matrix.ravel().data)
         numeric = np.array([name not in self.categories for name in features.columns], np.uint64)
         checksum: _Words = matrix.view(np.uint64) @ numeric
         return checksum
 
     def _write_sample(self, chunk: pl.DataFrame, ids: _Words) -> None:
-        """Chosen by identity, as the rows are spelt."""
-        chosen = ids[:, 3] < self.sample_share * 2.0**64
+        """The rows with the lowest identities, as they are spelt. Splits deal their training rows from that end."""
+        chosen = ids[:, 0] < self.sample_share * 2.0**64
         columns = [name for name in self.release.columns if name != self.release.label]
         sample = chunk.with_row_index(POSITION, self.rows).filter(chosen)
         absent = pl.lit(None, pl.String)
@@ -170,8 +168,6 @@ class _Table:
         ).write_parquet(self.folder / f"sample-{len(self.parts)}.parquet", compression="lz4", statistics=False)
 
     def finish(self, files: Sequence[FileRecord]) -> None:
-        if not self.parts:
-            raise InputError(f"{self.selection.labelled[0].file}: every row has a label that is dropped")
         rows = pl.concat(self.parts).with_row_index(POSITION)
         self.parts.clear()
         if self.selection.unlabelled:
@@ -199,7 +195,7 @@ class _Table:
             labels={name: group for name, group in sorted(self.dataset.labels.items()) if name in self.seen},
             class_rows=dict(zip(self.classes, counts.tolist(), strict=True)),
             features=self.features.records,
-            content=sha256(ids.data).hexdigest(),
+            content=sha256(ids.ravel().data).hexdigest(),
         )
         (self.folder / "record.json").write_text(record.model_dump_json(), encoding="utf-8")
         categories = {name: list(known) for name, known in self.categories.items()}

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from audit.data.files import RawFile
@@ -36,15 +36,20 @@ class Header:
     def synthetic(self) -> bool:
         return any(SYNTHETIC.casefold() in title.casefold() for title in self.titles)
 
-    @property
-    def keys(self) -> tuple[str, ...]:
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
         """A repeated name is numbered the way pandas does it."""
         seen: Counter[str] = Counter()
-        keys = []
-        for key in map(column_key, self.names):
-            keys.append(f"{key}{seen[key] or ''}")
+        columns = []
+        for name in self.names:
+            key = column_key(name)
+            columns.append(f"{name or 'Unnamed'}.{seen[key]}" if seen[key] else name)
             seen[key] += 1
-        return tuple(keys)
+        return tuple(columns)
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(map(column_key, self.columns))
 
     def lacks(self, columns: Sequence[str]) -> list[str]:
         keys = set(self.keys)

@@ -126,10 +126,7 @@ def _own(name: str, given: _Table) -> _Fields:
 def _override(base: _Fields, given: _Table) -> _Fields:
     plain = {"title", "citation", "files", "unlabelled", "decimal", "time", "time_format"}
     fields = base | given.model_dump(include=plain, exclude_none=True) | {"empty": (*base["empty"], *given.empty)}
-    releases = [_override_release(release, given) for release in base["releases"]]
-    fields["releases"] = [release for release in releases if not given.time or given.time in release["columns"]]
-    if not fields["releases"]:
-        raise InputError(f"time: {given.time!r} is not one of the columns")
+    fields["releases"] = [_override_release(release, given) for release in base["releases"]]
     kept = base["labels"]
     lost = base["dropped"]
     if given.label and column_key(given.label) != column_key(base["releases"][0]["label"]):
@@ -145,10 +142,10 @@ def _override(base: _Fields, given: _Table) -> _Fields:
 def _override_release(base: _Fields, given: _Table) -> _Fields:
     spelling = {column_key(column): column for column in base["columns"]}
     label = spelling.get(column_key(given.label), given.label) if given.label else base["label"]
-    added = dict.fromkeys((label, *given.numeric, *given.text, *given.counters))
+    added = dict.fromkeys((label, *given.numeric, *given.text, *given.counters, *filter(None, [given.time])))
     columns = [*base["columns"], *(column for column in added if column not in base["columns"])]
     reasons = dict.fromkeys(given.counters, "record management: a row counter")
-    if given.time and given.time in columns:
+    if given.time:
         reasons[given.time] = "time: it orders the split"
     fields = base | {"columns": columns, "label": label}
     fields["text"] = [*base["text"], *given.text]

@@ -15,7 +15,7 @@ from audit.data.releases import Selection, select
 from schemas.dataset import Dataset, DatasetRecord, Release
 
 _READERS = ("canonical", "features", "header", "rows", "values", "../../schemas/dataset")
-_Rows = NDArray[np.integer[Any]]
+Rows = NDArray[np.integer[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +27,14 @@ class CanonicalTable:
     labels: NDArray[np.int16]  # places in record.class_rows; -1 for a row of a pool that has no labels
     times: NDArray[np.int64] | None  # microseconds
     release: Release
-    _folder: Path
+    folder: Path  # its entry in the cache
 
-    def take(self, rows: _Rows) -> pl.DataFrame:
+    def take(self, rows: Rows) -> pl.DataFrame:
         """The features of these rows, in this order. A number is finite or null, and a category is a string."""
         features = self.record.features
-        stored = np.memmap(self._folder / "features.bin", np.float64, "r").reshape(-1, len(features))
-        matrix = stored[_array(self._folder, "positions")[rows]]
-        categories = json.loads((self._folder / "categories.json").read_bytes())
+        stored = np.memmap(self.folder / "features.bin", np.float64, "r") if len(self.ids) else np.empty(0)
+        matrix = stored.reshape(-1, len(features))[_array(self.folder, "positions")[rows]]
+        categories = json.loads((self.folder / "categories.json").read_bytes())
         columns = []
         for name, values in zip(features, matrix.T, strict=True):
             column = pl.Series(name, values, nan_to_null=True)
@@ -43,10 +43,10 @@ class CanonicalTable:
             columns.append(column)
         return pl.DataFrame(columns)
 
-    def raw_sample(self, rows: _Rows) -> tuple[_Rows, pl.DataFrame]:
+    def raw_sample(self, rows: Rows) -> tuple[Rows, pl.DataFrame]:
         """Those of `rows` that were kept as they were spelt, in file order, with their raw columns named by key."""
-        wanted = pl.LazyFrame({POSITION: _array(self._folder, "positions")[rows], "#row": rows})
-        parts = pl.scan_parquet(sorted(self._folder.glob("sample-*.parquet")), glob=False)
+        wanted = pl.LazyFrame({POSITION: _array(self.folder, "positions")[rows], "#row": rows})
+        parts = pl.scan_parquet(sorted(self.folder.glob("sample-*.parquet")), glob=False)
         sample = parts.join(wanted, on=POSITION).sort(POSITION).collect()
         return sample["#row"].to_numpy(), sample.drop(POSITION, "#row")
 

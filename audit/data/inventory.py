@@ -1,0 +1,110 @@
+"""What a folder holds of the shipped data sets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from audit.data.files import files_under
+from audit.data.header import Match
+from audit.data.manifests import shipped_dataset, shipped_names
+from audit.data.releases import Selection, choose, recognise
+from audit.data.shortcuts import scan
+from audit.data.split import class_counts, quotas, stratified
+from audit.data.table import CanonicalTable, Rows, load_files
+from schemas.dataset import Dataset, DatasetRecord
+from schemas.errors import InputError
+from schemas.model import Model
+from schemas.records import Shortcut
+
+# The scanned rows lie within the labelled reserve of each of the paper's targets, so no test row is looked at.
+_SCANNED_SHARE, _SCANNED_ROWS = 0.15, 10_000
+
+
+class Found(Model):
+    """Files that were read together."""
+
+    title: str
+    record: DatasetRecord
+    rows: int  # distinct, and kept by the label contract
+    shortcuts: tuple[Shortcut, ...]
+    usable: bool  # false if a study would stop at a problem with this data set
+
+
+class Problem(Model):
+    dataset: str
+    message: str
+
+
+class Missing(Model):
+    dataset: str
+    obtain: str
+
+
+class Inventory(Model):
+    folder: str
+    datasets: tuple[Found, ...]
+    problems: tuple[Problem, ...]
+    missing: tuple[Missing, ...]
+    passed_over: tuple[str, ...]  # copies, and files of a release that is not the preferred one
+    unrecognised: tuple[str, ...]
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.problems else 0
+
+
+def inventory(folder: Path | str) -> Inventory:
+    """Read every data set under `folder`. A problem with one of them hides nothing about the others."""
+    files = files_under(Path(folder))
+    found: list[Found] = []
+    problems: list[Problem] = []
+    missing, passed_over, recognised = [], [], set()
+    for name in shipped_names():
+        dataset = shipped_dataset(name)
+        if not dataset.labels:
+            continue
+        matches = [match for file in files if (match := recognise(file, dataset))]
+        recognised |= {match.header.file for match in matches}
+        if not matches:
+            missing.append(Missing(dataset=name, obtain=dataset.obtain))
+            continue
+        try:
+            selection = Selection(*choose(matches, dataset))
+            found.append(_read(name, dataset, selection, usable=True))
+            passed_over += [match.header.file for match in matches if match.header not in selection.labelled]
+        except InputError as error:
+            readable, messages = _file_by_file(name, dataset, matches)
+            found += readable
+            problems += [Problem(dataset=name, message=text) for text in dict.fromkeys([str(error), *messages])]
+    return Inventory(
+        folder=str(folder),
+        datasets=tuple(found),
+        problems=tuple(problems),
+        missing=tuple(missing),
+        passed_over=tuple(map(str, passed_over)),
+        unrecognised=tuple(str(file) for file in files if file not in recognised),
+    )
+
+
+def _file_by_file(name: str, dataset: Dataset, matches: Sequence[Match]) -> tuple[list[Found], list[str]]:
+    found, messages = [], []
+    for match in matches if len(matches) > 1 else ():
+        try:
+            found.append(_read(name, dataset, Selection(*choose([match], dataset)), usable=False))
+        except InputError as error:
+            messages.append(str(error))
+    return found, messages
+
+
+def _read(name: str, dataset: Dataset, selection: Selection, usable: bool) -> Found:
+    table = load_files(name, dataset, selection)
+    shortcuts = scan(table, _training_rows(table))
+    return Found(title=dataset.title, record=table.record, rows=len(table.ids), shortcuts=shortcuts, usable=usable)
+
+
+def _training_rows(table: CanonicalTable) -> Rows:
+    """The first rows of each class, from which every stratified split takes its labelled reserve."""
+    counts = class_counts(table.labels, len(table.record.class_rows))
+    size = min(int(_SCANNED_SHARE * counts.sum()), _SCANNED_ROWS)
+    return stratified(table.labels, np.arange(len(table.labels), dtype=np.uint64), quotas(counts, size))
