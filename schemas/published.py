@@ -69,7 +69,9 @@ COLUMNS = {
     23: _columns(f"{_GROUP}|mean=Mean Residual|spread=Between-Context Spread"),
 }
 # Columns that any table may add, for what the paper leaves to its captions.
-OPTIONAL_COLUMNS = _columns("ratio=Ratio|contexts=Contexts|coverage=Coverage Method|seeds=Seeds|family=Family Size")
+OPTIONAL_COLUMNS = _columns(
+    "ratio=Ratio|contexts=Contexts|coverage=Coverage Method|seeds=Seeds|family=Family Size|unequal=Unequal Seeds"
+)
 
 PaperStatus = Literal["consistent", "conditional", "inconsistent", "not checked"]
 
@@ -117,10 +119,11 @@ class Manuscript(Model):
     study: Identifier | None = None  # the shipped study that must match Tables 4 to 6 and 9
     seeds: Annotated[int, Field(ge=1, le=1000)] | None = None  # default: the length of Table 9's seed list
     tie_tolerance: float = Field(default=0.02, ge=0)
-    families: dict[str, PositiveInt] = {}  # a word in Table 19's first column -> the size of that Holm family
-    abbreviations: dict[str, str] = {}
-    anchor_settings: dict[str, float] = {}
-    claims: dict[Identifier, ProseClaim] = {}
+    # A word in Table 19's first column -> the size of that Holm family.
+    families: dict[str, PositiveInt] = Field(default_factory=dict)
+    abbreviations: dict[str, str] = Field(default_factory=dict)
+    anchor_settings: dict[str, float] = Field(default_factory=dict)
+    claims: dict[Identifier, ProseClaim] = Field(default_factory=dict)
 
 
 class PaperFinding(Model):

@@ -12,7 +12,7 @@ Pattern = Literal["favours adaptation", "scarcity crossover", "favours labelling
 
 
 def difference(value: Real, reference: Real) -> Real:
-    """A paired difference (Equation 6), Union minus Intersection (Table 13), or a gap between GapClosures (Table 18)."""
+    """Equation 6, Union minus Intersection (Table 13), or the gap between two GapClosures (Table 18)."""
     return value - reference
 
 

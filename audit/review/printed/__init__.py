@@ -14,9 +14,9 @@ from schemas.published import PaperCheck, PaperFinding
 PUBLISHED = Path(manifests.__file__).parent / "published"
 
 
-def check_paper(tables: Path | None = None) -> PaperCheck:
+def check_paper(tables: Path | str | None = None) -> PaperCheck:
     """Check a folder of table_NN.csv files and its optional paper.toml. The default is the benchmark paper's."""
-    folder = tables or PUBLISHED
+    folder = Path(tables or PUBLISHED)
     ledger = read_ledger(folder)
     statuses = {finding.status for finding in ledger.findings}
     if statuses <= {"not checked"}:

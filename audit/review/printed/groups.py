@@ -30,7 +30,7 @@ def check_groups(ledger: Ledger, tables: Tables) -> None:
 def _members(ledger: Ledger, row: Row, quantity: str) -> list[Interval]:
     # Table 14 gives the contexts at the end of the group's name.
     named = replace(row["group"], text=row["group"].text.rpartition(",")[2].strip())
-    contexts = (row["contexts"] if "contexts" in row else named).contexts()
+    contexts = row.get("contexts", named).contexts()
     return [ledger[Key(quantity, context, row.ratio)] for context in contexts]
 
 

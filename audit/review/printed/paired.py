@@ -47,7 +47,7 @@ def check_statistics(ledger: Ledger, tables: Tables, manuscript: Manuscript) -> 
         mean, low, high = row["margin"].mean_and_interval()
         key = Key("delta", row.context, row.ratio, "" if (row.context, method) in primary else method)
         expected = evaluate(formulas.margin, "{} × {}", ledger[key], _possible_headroom(ledger, key))
-        margin = ledger.compare("paired mean", mean, expected)
+        margin = ledger.values[key._replace(quantity="margin")] = ledger.compare("paired mean", mean, expected)
         _check_interval(ledger, row["margin"], margin, low.number(), high.number())
 
         seeds = _seeds(row, tables, manuscript)
@@ -185,12 +185,12 @@ def _p_range(low: float, high: float, text: str) -> Interval:
 def _holm_range(raw: Interval, family: int) -> Interval:
     """Holm's method multiplies a p-value by at least 1 and at most its family's size, which is 0 if not stated."""
     text = f"{raw.text} gives p = {float(raw.high):.3g}, and Holm's method{f' over {family} tests' * bool(family)}"
-    return between(raw.low, min(raw.high * family, Fraction(1)) if family else 1, text)
+    return between(raw.low, min(Fraction(1), raw.high * family or Fraction(1)), text)
 
 
 def _record_adjusted(ledger: Ledger, check: str, cell: Printed, raw: Interval, family: int) -> None:
     adjusted = _holm_range(raw, family)
-    largest = family > 1 and cell.number().high < min(2 * raw.low, 1)
+    largest = family > 1 and cell.number().high < min(2 * raw.low, Fraction(1))
     condition = f"this is the largest of its family's {family} p-values, since Holm's method at least doubles the rest"
     ledger.suppose(check, cell, adjusted, f"{adjusted.text} gives {adjusted}", condition if largest else "")
 

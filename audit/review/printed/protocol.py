@@ -59,7 +59,7 @@ def _check_context(ledger: Ledger, row: Row, study: Study, context: Context, man
     primary = [entry for entry in entries.values() if entry.role == "primary"]
     anchors = {"SO": study.anchors.floor, "CORAL": study.anchors.alignment, "TO": study.anchors.matched}
     references = [name for name, method in anchors.items() if method in entries] + ["DA"] * bool(primary)
-    declared = {
+    declared: dict[str, list[str]] = {
         "tuple": [*context.sources, context.target],
         "sources": list(context.sources),
         "target": [context.target],

@@ -5,7 +5,6 @@ import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
 
@@ -22,17 +21,8 @@ _LABELS = {3: ("tuple", "contract"), 13: ("tuple", "ratio"), 19: ("context", "me
 _USUAL_LABELS = ("item", "group", "context", "ratio", "coverage")
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(dict[str, Printed]):
     """A row's cells by our column names. A table with a column for each ratio gives a row for each ratio."""
-
-    cells: dict[str, Printed]
-
-    def __getitem__(self, column: str) -> Printed:
-        return self.cells[column]
-
-    def __contains__(self, column: str) -> bool:
-        return column in self.cells
 
     @property
     def context(self) -> str:

@@ -49,15 +49,12 @@ def check_deltas(ledger: Ledger, tables: Tables) -> None:
         context, score = row.context, ledger[Key("score", row.context, row.ratio)]
         ends = [end.number() for end in ranges.get(context, [])] or [unknown(f"Table 10 has no row for {context}")]
         matched = first_unknown(ends) or replace(ends[0].hull(ends[1]), text=f"({ends[0].text} to {ends[1].text})")
-        expected = _over_headroom(ledger, context, score, matched)
+        expected = _unequal_seeds(row) or _over_headroom(ledger, context, score, matched)
         delta = ledger.compare("target-only range", row["delta"], expected, ledger.directions)
-        ledger.values[Key("delta", context, row.ratio)] = (
-            delta if row["delta"].number().known else row["delta"].number()
-        )
-        margin = evaluate(
-            formulas.margin, "{} × {}", ledger[Key("delta", context, row.ratio)], headroom(ledger, context)
-        )
-        ledger.values[Key("matched", context, row.ratio)] = subtract(score, margin)
+        # A range is too wide to stand in for a delta that is not printed.
+        ledger.values[Key("delta", context, row.ratio)] = delta = row["delta"].number() if row["delta"].blank else delta
+        margin = evaluate(formulas.margin, "{} × {}", delta, headroom(ledger, context))
+        ledger.values[Key("matched", context, row.ratio)] = _unequal_seeds(row) or subtract(score, margin)
     for context, cells in ranges.items():
         implied = {ratio: ledger[Key("matched", context, ratio)] for ratio in ledger.ratios(context)}
         for cell, end in zip(cells, (min, max), strict=True):
@@ -81,7 +78,7 @@ def check_coverage(ledger: Ledger, tables: Tables) -> None:
         primary, coverage = Key("delta", row.context, row.ratio), Key("delta", row.context, row.ratio, method)
         ledger.state(primary, row["delta"], conclusions=ledger.directions)
         matched_gap = subtract(ledger[primary._replace(quantity="gap")], ledger[primary])
-        expected = subtract(ledger[coverage._replace(quantity="gap")], matched_gap)
+        expected = _unequal_seeds(row) or subtract(ledger[coverage._replace(quantity="gap")], matched_gap)
         ledger.values[coverage] = ledger.compare("coverage delta", row["coverage_delta"], expected, ledger.directions)
         deltas = ledger[primary], ledger[coverage]
         if ledger.can_check("agreement", row["agreement"], *deltas):
@@ -103,6 +100,12 @@ def check_second_target(ledger: Ledger, tables: Tables) -> None:
 def explain_directions(ledger: Ledger, *deltas: Interval) -> str:
     readings = "; ".join(f"{delta.text} is {' or '.join(sorted(ledger.directions(delta)))}" for delta in deltas)
     return f"with ties up to {float(ledger.tolerance):g}, {readings}"
+
+
+def _unequal_seeds(row: Row) -> Interval | None:
+    if "unequal" in row and not row["unequal"].blank:
+        return unknown("the methods ran different numbers of seeds, so their means need not add up")
+    return None
 
 
 def _state_score(ledger: Ledger, row: Row) -> None:

@@ -1,0 +1,56 @@
+"""Everything that a report says about a bundle's scores."""
+
+from dataclasses import dataclass
+
+from audit.analysis import answers, appendix, claims, comparisons
+from audit.analysis.paper_tables import paper_tables
+from audit.analysis.results import Results
+from audit.analysis.table import Table
+from schemas.scores import AdmissibleScores
+
+
+@dataclass(frozen=True)
+class Analysis:
+    results: Results
+    answers: list[answers.Answer]
+    sentences: dict[str, str]  # by context
+    headline: list[Table]  # the answers, and what qualifies them
+    paper: list[Table]
+    appendix: list[Table]
+    data: list[Table]  # at full precision, for programs
+
+
+def analyse(scores: AdmissibleScores) -> Analysis:
+    """Tables without rows are left out, except those in `data`."""
+    results = Results(scores)
+    compared = comparisons.compare(results)
+    advice = answers.answer(results, compared)
+    headline = [
+        claims.claims_table(results),
+        answers.answers_table(results, advice),
+        comparisons.controls_table(results, compared),
+        claims.choices_table(results),
+        appendix.shortcuts_table(results),
+    ]
+    extra = [answers.patterns_table(results), appendix.methods_table(results), *appendix.appendix_tables(results)]
+    data = [appendix.scores_table(results), comparisons.paired_table(results, compared)]
+    return Analysis(
+        results=results,
+        answers=advice,
+        sentences={context.id: answers.sentence(results, context, advice) for context in results.contexts},
+        headline=[table for table in headline if table.rows],
+        paper=paper_tables(results, compared),
+        appendix=[table for table in extra if table.rows],
+        data=[*data, appendix.confusion_table(results)],
+    )
+
+
+def qualifiers(scores: AdmissibleScores) -> list[str]:
+    """What must be said wherever these scores are shown."""
+    transductive = scores.study.scored == "unlabelled"
+    said = [
+        "synthetic data" * scores.synthetic,
+        scores.narrowed,
+        "transductive: the unlabelled pool is scored" * transductive,
+    ]
+    return list(filter(None, said))

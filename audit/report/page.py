@@ -1,0 +1,68 @@
+"""index.html: one file, with no scripts and nothing to fetch."""
+
+from base64 import b64encode
+from collections import Counter
+from itertools import groupby
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from audit.analysis.answers import context_pattern
+from audit.analysis.results import Absent
+from audit.analysis.table import Entry, text
+from audit.report.contents import Contents
+from audit.report.figures import Picture
+from audit.report.formats import has_numbers, is_numeric, numeric_columns, printable
+
+MAX_ROWS = 400  # of a table on the page; its CSV file has them all
+_VERDICTS = {
+    "accepted": "No check failed, and the signer is trusted.",
+    "rejected": "A check failed. Do not rely on any number on this page until that is explained.",
+    "unfinished": "No check failed, but some planned runs have no result.",
+    "unknown signer": "No check failed, but the signer is not one that you trust.",
+}
+_TONES = {
+    **dict.fromkeys(("adapt", "DA > TO", "favours adaptation"), "adapt"),
+    **dict.fromkeys(("label", "DA < TO", "favours labelling"), "label"),
+    **dict.fromkeys(("tie", "Tie", "ties throughout", "scarcity crossover", "mixed"), "tie"),
+    **dict.fromkeys(("too few seeds", "not checked"), "open"),
+    **dict.fromkeys(("pass", "Agree", "agrees", "within the interval"), "good"),
+    **dict.fromkeys(("fail", "Diverge", "differs", "withheld", "baseline collapsed"), "bad"),
+}
+
+
+def render_page(contents: Contents, pictures: list[Picture]) -> str:
+    verification, analysis = contents.verification, contents.analysis
+    templates = Environment(
+        loader=PackageLoader("audit.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"shown": _shown, "tone": lambda entry: _TONES.get(text(entry), ""), "base64": _base64}
+    templates.tests |= {"absent": lambda entry: isinstance(entry, Absent), "informative": has_numbers}
+    answers = analysis.answers if analysis else []
+    return templates.get_template("page.html").render(
+        verification=verification,
+        meaning=_VERDICTS[verification.verdict],
+        analysis=analysis,
+        qualifiers=contents.qualifiers,
+        answers={name: list(found) for name, found in groupby(answers, lambda one: one.place.context.id)},
+        tally=Counter(text(one.advice) for one in answers),
+        pictures=pictures,
+        checks=contents.checks,
+        rerun=contents.rerun,
+        pattern=context_pattern,
+        numeric_columns=numeric_columns,
+        max_rows=MAX_ROWS,
+    )
+
+
+def _shown(entry: Entry) -> str:
+    if isinstance(entry, int):
+        return f"{entry:,}"
+    return text(entry).replace("-", "−") if is_numeric(entry) else printable(text(entry))
+
+
+def _base64(content: bytes) -> str:
+    return b64encode(content).decode()

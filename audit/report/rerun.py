@@ -1,0 +1,71 @@
+"""A rerun on real data beside the paper's printed cells."""
+
+from collections.abc import Iterator
+
+from audit.analysis.results import Absent, Place, Results, Value, given
+from audit.analysis.table import Row, Table, fixed, signed, tabulate
+from audit.plan import load_study
+from audit.review.printed import PUBLISHED, read_ledger
+from audit.review.printed.intervals import Interval
+from audit.review.printed.ledger import Key, Ledger
+from schemas.study import Context, Study
+
+
+def rerun_table(results: Results) -> Table:
+    """Without rows for synthetic data, or for contexts that only share a name with the paper's."""
+    paper = load_study("paper")
+    tasks = [_task(paper, context) for context in paper.contexts]
+    contexts = [one for one in results.contexts if not results.scores.synthetic and _task(results.study, one) in tasks]
+    rows = []
+    if contexts:
+        ledger = read_ledger(PUBLISHED)
+        rows = [row for context in contexts for row in _rows(results, context, ledger, paper)]
+    note = (
+        "The rerun minus the printed value. The feature maps, splits and networks are reconstructions, so a "
+        "difference does not show that the paper is wrong. Nothing was tuned toward a printed number."
+    )
+    return tabulate("rerun", "This rerun beside the printed values", note, rows)
+
+
+def _task(study: Study, context: Context) -> tuple[object, ...]:
+    data = context.sources, context.target, context.contract, study.splits[context.target]
+    return context.id, data, study.classes_of(context), study.metric
+
+
+def _rows(results: Results, context: Context, ledger: Ledger, paper: Study) -> Iterator[Row]:
+    anchors, start = results.anchors, {"Ctx": context.id, "Method": "", "Ratio": ""}
+    if (printed := ledger[Key("features", context.id)]).known and context.id in results.scores.contexts:
+        count = len(results.scores.contexts[context.id].record.features)
+        difference = f"{count - int(printed.low):+}"
+        yield start | {"Quantity": "features", "Printed": printed.text, "Rerun": count, "Difference": difference}
+    for rung, method in (("floor", anchors.floor), ("coral", anchors.alignment), ("oracle", anchors.oracle)):
+        for place in results.places(context, method)[:1]:
+            if (printed := ledger[Key(rung, context.id)]).known:
+                yield start | {"Method": method} | _beside(results.metric, printed, results.mean(place))
+    for entry in paper.entries(paper.context(context.id)).values():
+        for place in results.places(context, entry.id) if entry.role in ("primary", "coverage") else []:
+            key = Key("score", context.id, place.ratio, "" if entry.role == "primary" else entry.id)
+            yield from _method_rows(results, place, ledger, key)
+
+
+def _method_rows(results: Results, place: Place, ledger: Ledger, key: Key) -> Iterator[Row]:
+    start = {"Ctx": place.context.id, "Method": results.name(place.method), "Ratio": place.ratio}
+    if (printed := ledger[key]).known:
+        yield start | _beside(results.metric, printed, results.mean(place))
+    if (printed := ledger[key._replace(quantity="gap")]).known:
+        yield start | _beside("GapClosure", printed, results.gap(place))
+    if (printed := ledger[key._replace(quantity="delta")]).known:
+        theirs, ours = ledger.directions(printed), results.direction(place)
+        agrees = given(lambda direction: "agrees" if direction in theirs else "differs", ours)
+        directions: Row = {
+            "Printed Direction": " or ".join(sorted(theirs)),
+            "Rerun Direction": ours,
+            "Direction": agrees,
+        }
+        yield {**start, **_beside("Δ", printed, results.delta(place)), **directions}
+
+
+def _beside(quantity: str, printed: Interval, rerun: Value) -> dict[str, str | Absent]:
+    difference = given(lambda value: value - float(printed.low + printed.high) / 2, rerun)
+    shown = signed(rerun) if quantity == "Δ" else fixed(rerun)
+    return {"Quantity": quantity, "Printed": printed.text, "Rerun": shown, "Difference": signed(difference)}

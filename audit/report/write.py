@@ -1,0 +1,24 @@
+"""Write a verified bundle's report: index.html, and each table and figure as a file."""
+
+from pathlib import Path
+
+from audit.report.contents import report_contents
+from audit.report.figures import draw_figures
+from audit.report.folder import replace_report
+from audit.report.page import render_page
+from schemas.errors import InputError
+from schemas.scores import Verification
+
+
+def write_report(verification: Verification, out: Path | str) -> Path:
+    """Returns the path of index.html. Without scores, the report holds only the verdict and the checks."""
+    out = Path(out)
+    if out.resolve().is_relative_to(Path(verification.bundle).resolve()):
+        raise InputError(f"{out}: inside the bundle, which would then differ from its seal; choose another --out")
+    contents = report_contents(verification)
+    pictures = list(draw_figures(contents.analysis.results, contents.qualifiers)) if contents.analysis else []
+    files = {name: text.encode() for name, text in contents.table_files().items()}
+    for picture in pictures:
+        files |= {f"{picture.name}.svg": picture.svg, f"{picture.name}.png": picture.png}
+    replace_report(out, files | {"index.html": render_page(contents, pictures).encode()})
+    return out / "index.html"

@@ -1,0 +1,113 @@
+"""Admissible scores made from random numbers, and studies to make them for."""
+
+import csv
+from io import StringIO
+
+import numpy as np
+
+from audit.data.encoder import contract_features
+from audit.plan import load_study, narrowing, planned_runs, select
+from audit.report.contents import report_contents
+from schemas.dataset import DatasetRecord
+from schemas.findings import Finding
+from schemas.records import ContextRecord, DomainRecord, EncodedFeature, Environment, Metrics
+from schemas.scores import AdmissibleScores, PreparedContext, RunCounts, Score, Verification
+from schemas.study import Study
+
+DIGEST = "0" * 64
+LEVELS = {"source-only": (0.3, 0.55), "coral": (0.5, 0.65), "oracle": (0.93, 0.96)}
+
+
+def changed(study, **changes):
+    return Study.model_validate(study.model_dump() | changes)
+
+
+def own_study(budgets=(50, 200, 1000, 5000), contract="native", **changes):
+    """What `init` writes: one context, budgets as label counts, and classes of the user's own."""
+    paper = load_study("paper")
+    methods = [entry.model_dump() | {"contexts": ()} for entry in paper.methods if entry.role == "anchor"]
+    gga = next(entry for entry in paper.methods if entry.id == "gga").model_dump() | {"contexts": ()}
+    context = {"id": "mine", "sources": ["unsw-nb15"], "target": "ton-iot", "contract": contract, "budgets": budgets}
+    declared = {
+        "name": "mine",
+        "title": "",
+        "seeds": paper.seeds[:10],
+        "contexts": [context],
+        "methods": [*methods, gga],
+        "comparisons": [{"method": "gga", "reference": "target-only", "family": "primary"}],
+        "groups": [],
+    }
+    return changed(paper, **declared | changes)
+
+
+def made_up(study, seed=0, value=None, collapsed=(), withheld=(), synthetic=False, selections=None, **selection):
+    """`value(spec)` gives a run's score, or None for a random one. `collapsed` and `withheld` list cells."""
+    random = np.random.default_rng(seed)
+    specs = planned_runs(study, selections or [select(study, **selection)])
+    cells, levels = {}, {}
+    for spec in specs:
+        if spec.cell not in levels:
+            levels[spec.cell] = random.uniform(*LEVELS.get(spec.method, (0.84, 0.88))), random.uniform(0.002, 0.015)
+        score = value(spec) if value else None
+        score = float(np.clip(random.normal(*levels[spec.cell]), 0, 1)) if score is None else score
+        classes = len(study.classes_of(study.context(spec.context)))
+        confusion = np.eye(classes, dtype=int) * 90 + 2
+        confusion[0, 0] += 100
+        if spec.cell in collapsed:
+            confusion = np.outer(confusion.sum(axis=1), np.arange(classes) == 0)
+        run = Score(
+            spec=spec,
+            metrics=Metrics(**dict.fromkeys(Metrics.model_fields, score)),
+            confusion=tuple(map(tuple, confusion.tolist())),
+            validation=random.uniform() if spec.labels else None,
+            support=(spec.labels // classes,) * classes if spec.labels else None,
+            steps=None,
+        )
+        cells[spec.cell] = (*cells.get(spec.cell, ()), run)
+    return AdmissibleScores(
+        study=study,
+        cells={cell: runs for cell, runs in cells.items() if cell not in withheld},
+        withheld=dict.fromkeys(withheld, "seed 47 fails the leakage gate"),
+        contexts={name: _prepared(study, study.context(name)) for name in dict.fromkeys(s.context for s in specs)},
+        narrowed=narrowing(study, specs),
+        synthetic=synthetic,
+        environment=Environment(code=DIGEST, libraries={"numpy": np.__version__}),
+        hardware=("made-up hardware",),
+    )
+
+
+def verified(scores, verdict="accepted", findings=()):
+    runs = sum(map(len, scores.cells.values())) if scores else 0
+    findings = findings or (Finding(check="signer", status="pass", where="bundle"),)
+    return Verification("made-up.zip", verdict, findings, RunCounts(planned=runs, admissible=runs), scores)
+
+
+def tables_of(verification):
+    """Each CSV file of the report by its name, as a list of rows."""
+    files = report_contents(verification).table_files()
+    return {name[:-4]: list(csv.DictReader(StringIO(text))) for name, text in files.items() if name.endswith(".csv")}
+
+
+def _prepared(study, context):
+    domains = [_domain(study, context, name) for name in (context.target, *context.sources)]
+    kinds = {one.dataset.name: study.datasets[one.dataset.name].kinds(one.dataset.release) for one in domains}
+    features = [EncodedFeature.model_construct(**one._asdict()) for one in contract_features(context, kinds)]
+    return PreparedContext(ContextRecord.model_construct(features=features), domains[0], tuple(domains[1:]))
+
+
+def _domain(study, context, name):
+    dataset, classes = study.datasets[name], study.classes_of(context)
+    record = DatasetRecord.model_construct(
+        name=name,
+        release=dataset.releases[0].name,
+        files=(),
+        rows_read=1000,
+        rows_repeated=10,
+        rows_dropped=dict.fromkeys(dataset.dropped, 1),
+        labels=dataset.labels,
+        class_rows=dict.fromkeys(classes, 100),
+    )
+    partitions = {"train": (100,) * len(classes)}
+    return DomainRecord.model_construct(
+        dataset=record, classes=classes, rows=DIGEST, partitions=partitions, shortcuts=()
+    )
