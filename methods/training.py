@@ -15,6 +15,7 @@ from methods.interface import Features, Probabilities, Task
 from methods.layers import two_layers
 from methods.parameters import Layout, Matrix, Parameters, Weights, apply, linear
 from methods.selection import macro_f1
+from methods.settings import require_whole_numbers
 from methods.stack import Stack, source_name
 from methods.streams import TARGET, Rows, with_ones
 from methods.terms import unit_length
@@ -36,10 +37,8 @@ class NetworkSettings:
     unit_codes: bool = False
 
     def __post_init__(self) -> None:
-        least = {"epochs": 1, "patience": 0, "hidden": 1, "code": 1} | ({} if self.batch == "full" else {"batch": 1})
-        for name, minimum in least.items():
-            if not isinstance(value := getattr(self, name), int) or value < minimum:
-                raise ValueError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
+        batch = {} if self.batch == "full" else {"batch": 1}
+        require_whole_numbers(self, epochs=1, patience=0, hidden=1, code=1, **batch)
 
 
 SettingsT = TypeVar("SettingsT", bound=NetworkSettings)

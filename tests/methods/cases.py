@@ -27,6 +27,8 @@ def quick(name, **settings):
     small = {"learning_rate": 0.02, "batch": 37, "epochs": 8, "patience": 4, "hidden": 13, "code": 7}
     if name == "tnt":
         small |= {"trees": 3, "depth": 3, "source_epochs": 8, "epochs": 40, "patience": 40, "learning_rate": 0.03}
+    if name == "pmgn":
+        small |= {"batch": 75, "epochs": 40, "patience": 40}
     if name in ANCHORS:
         small = {"max_rounds": 30, "min_data_in_leaf": 3}
     return learner(name, **({} if name in CLASSICAL else small) | settings)
