@@ -28,7 +28,7 @@ def shipped_versions() -> dict[str, list[int]]:
 
 def load_study(study: str | Path) -> Study:
     """Read a shipped study (`paper`, or a version of it such as `paper-v1`) or a TOML file."""
-    path = locate(study)
+    path = _locate(study)
     table = _read(path)
     try:
         # Without the data sets, so that a malformed context is reported before anything is looked up by its names.
@@ -51,20 +51,21 @@ def load_study(study: str | Path) -> Study:
     return loaded
 
 
-def locate(study: str | Path) -> Path:
-    """The file of a study. A shipped name comes first, so that no stray file can stand in for it."""
-    if path := _shipped_path(str(study)):
-        return path
-    if not Path(study).is_file():
-        raise InputError(f"{study}: no such study file; the shipped studies are {', '.join(shipped_versions())}")
-    return Path(study)
+def own_folder(study: str | Path) -> Path | None:
+    """The folder of a user's study file, which its data and method files are relative to."""
+    return None if (folder := _locate(study).parent) == SHIPPED else folder
+
+
+def is_shipped(study: Study) -> bool:
+    """Whether the study bears a shipped one's name, in any spelling."""
+    return _plain_name(study) in shipped_versions()
 
 
 def departures(study: Study) -> list[str]:
     """The keys in which a study differs from the shipped one whose name it bears."""
-    name = study.name.lower().replace("_", "-")
-    if name not in shipped_versions():
+    if not is_shipped(study):
         return []
+    name = _plain_name(study)
     if study.version not in shipped_versions()[name]:
         return ["version"]
     return differences(load_study(f"{name}-v{study.version}"), study)
@@ -72,6 +73,19 @@ def departures(study: Study) -> list[str]:
 
 def differences(first: Study, second: Study) -> list[str]:
     return [key for key in Study.model_fields if getattr(first, key) != getattr(second, key)]
+
+
+def _plain_name(study: Study) -> str:
+    return study.name.lower().replace("_", "-")
+
+
+def _locate(study: str | Path) -> Path:
+    """The file of a study. A shipped name comes first, so that no stray file can stand in for it."""
+    if path := _shipped_path(str(study)):
+        return path
+    if not Path(study).is_file():
+        raise InputError(f"{study}: no such study file; the shipped studies are {', '.join(shipped_versions())}")
+    return Path(study)
 
 
 def _shipped_path(name: str) -> Path | None:

@@ -16,7 +16,7 @@ class Model(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
-    def digest(self) -> str:
+    def content_digest(self) -> str:
         """SHA-256 of the content. Defaults are left out, so that a new optional field changes no digest."""
         return json_digest(self.model_dump(mode="json", exclude_defaults=True))
 

@@ -105,7 +105,7 @@ class RowSet(Model):
     dataset: Identifier
     partition: str
     rows: Count
-    digest: Digest
+    identities: Digest
 
 
 class EncodedFeature(Model):

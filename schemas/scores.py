@@ -1,7 +1,7 @@
 """What verification returns. Tables accept nothing else, so no path leads from an inadmissible run to a number."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 from schemas.findings import Finding
@@ -32,7 +32,7 @@ class PreparedContext:
 
 @dataclass(frozen=True)
 class AdmissibleScores:
-    """A planned cell is in `cells` with all its planned seeds, or else in `withheld`. Other cells were not asked for."""
+    """A planned cell is in `cells` with all its planned seeds, or else in `withheld`. Others were not asked for."""
 
     study: Study  # with contributed methods and their comparisons
     cells: Mapping[Cell, tuple[Score, ...]]  # in the order of the study's seeds
@@ -73,3 +73,12 @@ class Verification:
     @property
     def exit_code(self) -> int:
         return {"accepted": 0, "rejected": 1}.get(self.verdict, 3)
+
+    def as_json(self) -> dict[str, object]:
+        about = self.scores and {
+            "name": self.scores.study.name,
+            "narrowed": self.scores.narrowed,
+            "synthetic": self.scores.synthetic,
+        }
+        findings = [finding.model_dump() for finding in self.findings]
+        return {"verdict": self.verdict, "study": about, "runs": asdict(self.runs), "findings": findings}

@@ -10,7 +10,9 @@ from schemas.dataset import Dataset
 from schemas.model import Identifier, Model
 
 Contract = Literal["intersection", "union", "native"]
-Regime = Literal["source-only", "unsupervised", "single-source", "multi-source", "any-source", "target-only", "oracle"]
+Regime = Literal[
+    "source-only", "unsupervised", "single-source", "multi-source", "any-source", "no-source", "target-only", "oracle"
+]
 Role = Literal["primary", "coverage", "anchor", "control", "baseline", "ablation", "contributed"]
 Partition = Literal[
     "source", "source-shuffled", "source-validation", "labelled", "validation", "unlabelled", "pool", "pool-validation"

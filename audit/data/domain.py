@@ -71,7 +71,9 @@ class Rows:
     @cached_property
     def record(self) -> RowSet:
         digest = hashlib.sha256(self.ids).hexdigest()
-        return RowSet(dataset=self.domain.spec.dataset, partition=self.partition, rows=len(self.index), digest=digest)
+        return RowSet(
+            dataset=self.domain.spec.dataset, partition=self.partition, rows=len(self.index), identities=digest
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,9 @@ class Domain:
 
     def supports(self) -> dict[str, tuple[int, ...]]:
         """Rows of each class in each partition. A pool without labels has one count."""
-        return {name: rows.support if any(rows.support) else (len(rows.index),) for name, rows in self.partitions.items()}
+        return {
+            name: rows.support if any(rows.support) else (len(rows.index),) for name, rows in self.partitions.items()
+        }
 
     def labelled(self, size: int | None, seed: int, share: float) -> tuple[Rows, Rows]:
         """Training and validation rows of a seed's draw or, with no size, of the oracle's whole pool."""

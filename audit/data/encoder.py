@@ -75,8 +75,9 @@ class Encoder:
         """Number the distinct feature vectors by first appearance. Exact, so any machine finds the same."""
         import polars as pl
 
-        names = [feature.name for feature in self.features if dataset in feature.datasets]
-        first = frame.select(pl.int_range(pl.len()).min().over(pl.nth(map(frame.columns.index, names))))
+        used = [frame[feature.name] for feature in self.features if dataset in feature.datasets]
+        values = pl.DataFrame({str(position): column for position, column in enumerate(used)})
+        first = values.with_row_index("row").select(pl.col("row").min().over(values.columns))
         return (first.to_series().rank("dense").to_numpy() - 1).astype(np.int32)
 
     def _seen_by(self, dataset: str) -> list[tuple[EncodedFeature, list[str]]]:
@@ -98,7 +99,10 @@ def fit_encoder(context: Context, features: Sequence[Feature], frames: Mapping[s
             EncodedFeature(**feature._asdict(), width=1, scaling=_scaling(values), vocabulary=None)
             if feature.kind == "numeric"
             else EncodedFeature(
-                **feature._asdict(), width=len(vocabulary) + 1 + absent, scaling=None, vocabulary=json_digest(vocabulary)
+                **feature._asdict(),
+                width=len(vocabulary) + 1 + absent,
+                scaling=None,
+                vocabulary=json_digest(vocabulary),
             )
         )
         vocabularies.append(vocabulary)

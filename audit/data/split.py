@@ -34,7 +34,7 @@ def class_counts(labels: Labels, classes: int) -> Index:
 
 
 def quotas(counts: Index, size: int, minimum: int = 0) -> Index:
-    """Share `size` rows between classes in proportion to `counts`, by Sainte-Laguë: a larger size never takes any back."""
+    """Share `size` rows between classes by Sainte-Laguë's rule, under which a larger size never takes any back."""
     reach = np.minimum(counts, size * counts // max(counts.sum(), 1) + len(counts) + minimum)
     owner = np.repeat(np.arange(len(counts)), reach)
     rank = np.arange(len(owner)) - np.repeat(np.cumsum(reach) - reach, reach)
@@ -111,7 +111,9 @@ def in_order(ids: Identities, rows: Index) -> Index:
     return rows[np.argsort(_word(ids[rows], ORDER), kind="stable")]
 
 
-def _split_by_time(labels: Labels, times: NDArray[np.int64] | None, sizes: dict[str, int], name: str) -> dict[str, Index]:
+def _split_by_time(
+    labels: Labels, times: NDArray[np.int64] | None, sizes: dict[str, int], name: str
+) -> dict[str, Index]:
     if times is None:
         raise InputError(f"{name}: the split is by time, but the data set declares no time column")
     rows = np.flatnonzero(labels >= 0)

@@ -1,0 +1,127 @@
+"""Verify a bundle, and return the scores that may be used."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from audit.evidence.bundle import Bundle
+from audit.evidence.documents import SEAL, SIGNER, InvalidFileError
+from audit.evidence.keys import fingerprint, trusted_keys
+from audit.plan import narrowing
+from audit.review.contents import read_contents
+from audit.review.inspection import Inspection, inspect
+from audit.studies import is_shipped, load_study, own_folder
+from schemas.errors import InputError
+from schemas.findings import GATES, Finding
+from schemas.records import Cell
+from schemas.scores import AdmissibleScores, RunCounts, Score, Verdict, Verification
+
+CHECKS = ("signer", "signature", "integrity", "study", "completeness", *GATES, "data", "checksums", "replay", "sample")
+
+
+def verify(
+    bundle: str | Path,
+    trust: Iterable[str | Path] = (),
+    *,
+    data: str | Path | None = None,
+    replay: int | Literal["all"] | None = None,
+    study: str | Path | None = None,
+    methods: Sequence[str] = (),
+    jobs: int | None = None,
+) -> Verification:
+    """Verify a bundle, a folder or a zip. The arguments are the options of `hda-audit verify`.
+
+    Raises BundleError for a bundle that is unsafe to open, and InputError for a wrong argument.
+    """
+    if replay not in (None, "all") and not (isinstance(replay, int) and replay > 0):
+        raise InputError("--replay: give a number of runs, or all")
+    trusted, claimed = trusted_keys(map(Path, trust)), load_study(study) if study else None
+    with Bundle(Path(bundle)) as opened:
+        try:
+            signer = fingerprint(opened.signer)
+            inspection = inspect(opened, read_contents(opened, claimed))
+        except InvalidFileError as error:
+            return Verification(str(bundle), "rejected", _findings([error.finding], []), RunCounts(), None)
+    contents = inspection.contents
+    notes = _first_depth_notes(inspection, signer, trusted.get(signer))
+    if data or replay:
+        # Loaded only now: the first depth needs neither the readers nor the runner.
+        from audit.review.rebuild import rebuild
+        from audit.review.replay import replay_runs
+
+        folder = Path(data) if data else own_folder(study) if study and not contents.study.stand_in else None
+        if folder is None and not contents.study.stand_in:
+            raise InputError("--replay needs the data: give its folder with --data")
+        rebuilt, data_notes = rebuild(inspection, folder, bool(claimed) or is_shipped(contents.study))
+        notes += data_notes
+        if replay:
+            notes += replay_runs(inspection, rebuilt, None if replay == "all" else replay, methods, jobs)
+    failures = [*contents.failures, *inspection.failures]
+    verdict: Verdict = "accepted" if signer in trusted else "unknown signer"
+    if failures or not contents.sealed:
+        verdict = "rejected" if failures else "unfinished"
+    failed = len(inspection.records) - len(inspection.scores)
+    counts = RunCounts(len(contents.planned), len(inspection.scores), len(inspection.inadmissible), failed)
+    return Verification(str(bundle), verdict, _findings(failures, notes), counts, _admissible(inspection))
+
+
+def _first_depth_notes(inspection: Inspection, signer: str, trust: str | None) -> list[Finding]:
+    """What to say of each check if it has no failure."""
+    contents, study = inspection.contents, inspection.contents.study
+    sealed, checked = bool(contents.sealed), len(inspection.records)
+
+    def note(check: str, done: bool, found: str, where: str = "") -> Finding:
+        return Finding(check=check, status="pass" if done else "not checked", where=where, found=found)
+
+    origin = "as shipped" if is_shipped(study) else "the submitter's own"
+    present = f"{len(contents.present)} of {len(contents.planned)} runs"
+    # A failure stops the checks that depend on it, so no gate has seen the whole of an inadmissible run.
+    thorough = checked > 0 and not inspection.inadmissible
+    return [
+        note("signer", bool(trust), f"{signer} ({trust or 'unknown: give its public key with --trust'})", SIGNER),
+        note("signature", sealed or checked > 0, f"{checked} runs" + (" and the seal" if sealed else "")),
+        note("integrity", sealed, f"{len(contents.sealed)} files as sealed" if sealed else "no seal", SEAL),
+        note("study", True, f"{study.name}, version {study.version}, {origin}"),
+        note("completeness", sealed, present + ("" if sealed else "; not sealed, so resume it with hda-audit run")),
+        *(note(gate, thorough, f"passed by {checked} of {len(contents.present)} runs") for gate in GATES),
+        note("data", False, "add --data DIR"),
+        note("checksums", False, "add --data DIR"),
+        note("replay", False, "add --data DIR --replay 3"),
+        note("sample", False, "no run was trained again"),
+    ]
+
+
+def _findings(failures: list[Finding], notes: list[Finding]) -> tuple[Finding, ...]:
+    """Each check's failures or else its last note, in the order of the checks."""
+    latest = {note.check: note for note in notes}
+    findings = []
+    for check in CHECKS:
+        unreached = Finding(check=check, status="not checked", where="", found="not reached")
+        findings += [f for f in dict.fromkeys(failures) if f.check == check] or [latest.get(check, unreached)]
+    return tuple(findings)
+
+
+def _admissible(inspection: Inspection) -> AdmissibleScores:
+    contents = inspection.contents
+    cells: dict[Cell, tuple[Score, ...]] = {}
+    withheld: dict[Cell, str] = {}
+    for spec in contents.planned:
+        if score := inspection.scores.get(spec):
+            cells[spec.cell] = (*cells.get(spec.cell, ()), score)
+        elif finding := inspection.inadmissible.get(spec):
+            withheld.setdefault(spec.cell, f"seed {spec.seed} is inadmissible ({finding.check})")
+        elif record := inspection.records.get(spec):
+            cause = (record.error or "").strip().rpartition("\n")[2][:200]
+            withheld.setdefault(spec.cell, f"seed {spec.seed} failed ({cause})")
+        else:
+            withheld.setdefault(spec.cell, f"seed {spec.seed} is missing")
+    return AdmissibleScores(
+        study=contents.study,
+        cells={cell: scores for cell, scores in cells.items() if cell not in withheld},
+        withheld=withheld,
+        contexts={name: opened.records for name, opened in inspection.contexts.items()},
+        narrowed=narrowing(contents.study, contents.planned),
+        synthetic=contents.plan.synthetic,
+        environment=contents.plan.environment,
+        hardware=tuple(sorted({record.provenance.hardware for record in inspection.records.values()})),
+    )

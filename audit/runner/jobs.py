@@ -1,0 +1,68 @@
+"""What passes between the coordinator and a worker. No key, identity or scored label is among it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import JsonValue
+
+from audit.analysis.metrics import Predictions
+from schemas.records import Confusion, Environment, RunSpec
+from schemas.study import Partition
+
+Arrays = dict[Partition, tuple[tuple[NDArray[np.float32], NDArray[np.int64] | None], ...]]
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A file's text travels with the job: workers need no shared disk, and run exactly what was digested."""
+
+    digest: str
+    target: str  # a name in our registry, `module:Class`, or `file.py:Class`
+    source: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    learner: Learner
+    settings: dict[str, JsonValue]
+    environment: Environment
+
+
+@dataclass(frozen=True)
+class Job:
+    """Runs that differ only in their seed, and are trained together."""
+
+    recipe: Recipe
+    classes: int
+    runs: dict[RunSpec, Arrays]
+    scored: NDArray[np.float32]  # each distinct vector once
+
+
+@dataclass(frozen=True)
+class Result:
+    """Predictions, or else the method's error."""
+
+    settings: dict[str, JsonValue]
+    hardware: str
+    cpu_seconds: float
+    error: str | None = None
+    predictions: Predictions | None = None
+    validation: Confusion | None = None
+    batch_gap: float = 0.0
+    steps: int | None = None
+    notes: dict[str, JsonValue] = field(default_factory=dict)
+
+
+def stack_size(recipe: Recipe) -> int:
+    """In a worker: build the method once, so that a mistake shows before any run starts."""
+    from audit.runner import worker
+
+    return worker.stack_size(recipe)
+
+
+def train(job: Job) -> list[Result]:
+    """In a worker: one result for each run."""
+    from audit.runner import worker
+
+    return worker.train(job)

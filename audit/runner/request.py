@@ -1,0 +1,51 @@
+"""What an invocation asks for, worked out without any data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from audit.plan import narrowing, planned_runs, select, with_contributed
+from audit.runner.jobs import Learner
+from audit.runner.learners import contribute, locate_learner
+from audit.studies import load_study, own_folder
+from schemas.records import RunSpec, Selection
+from schemas.study import MethodEntry, Study
+
+
+@dataclass(frozen=True)
+class Request:
+    declared: Study  # as its file has it
+    study: Study  # with the contributed methods
+    folder: Path | None  # of a user's study file
+    contributed: dict[str, tuple[MethodEntry, Learner]]
+    selection: Selection
+
+    @property
+    def runs(self) -> list[RunSpec]:
+        return planned_runs(self.study, [self.selection])
+
+    @property
+    def narrowed(self) -> str:
+        return narrowing(self.study, self.runs)
+
+    def learners(self) -> dict[str, Learner]:
+        """The learner of each method that was asked for, by its name in the study."""
+        given = {entry.learner: learner for entry, learner in self.contributed.values()}
+        names = {entry.learner for entry in self.study.methods if entry.id in self.selection.methods}
+        return {name: given.get(name) or locate_learner(name, self.folder or Path()) for name in names}
+
+
+def dry_run(
+    study: str | Path,
+    *,
+    contexts: Sequence[str] = (),
+    methods: Sequence[str] = (),
+    ratios: Sequence[str] = (),
+    seeds: int | None = None,
+) -> Request:
+    """The runs that `run` would make with these arguments, in `.runs`. Needs no data."""
+    declared = load_study(study)
+    ids, contributed = contribute(declared, methods)
+    extended = with_contributed(declared, [entry for entry, _ in contributed.values()])
+    selection = select(extended, contexts, ids, ratios, seeds)
+    return Request(declared, extended, own_folder(study), contributed, selection)

@@ -1,0 +1,109 @@
+"""Decide whether a folder can be resumed, and what in it is already done."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from audit.evidence.bundle import Bundle, is_litter
+from audit.evidence.documents import PLAN, SEAL, SIGNER, domain_files, parse, run_files, sha256, shared_files
+from audit.evidence.keys import fingerprint
+from audit.plan import with_contributed
+from audit.runner.environment import changes
+from audit.studies import differences
+from schemas.dataset import DatasetRecord
+from schemas.errors import BundleError
+from schemas.records import DomainRecord, Environment, Plan, RunRecord, RunSpec
+from schemas.study import Study
+
+EVIDENCE = Path("evidence")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What every run of a bundle has in common."""
+
+    study: Study
+    environment: Environment
+    signer: str
+    datasets: Mapping[str, DatasetRecord]
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What a folder holds already. Its runs are signed by this key, and match their signatures."""
+
+    plan: Plan | None = None
+    sealed: bool = False
+    domains: dict[str, DomainRecord] = field(default_factory=dict)
+    runs: dict[RunSpec, RunRecord] = field(default_factory=dict)
+    digests: dict[str, str] = field(default_factory=dict)
+
+
+def default_folder(origin: Origin, wanted: Sequence[RunSpec]) -> Path:
+    """The first of evidence/NAME, evidence/NAME-2 and so on that these runs would finish, or else a new one."""
+    names = (origin.study.name + (f"-{number}" if number > 1 else "") for number in count(1))
+    return next(folder for name in names if _would_finish(folder := EVIDENCE / name, origin, set(wanted)))
+
+
+def read_earlier(folder: Path, origin: Origin) -> Earlier:
+    """Refuses a bundle of another origin, and one that was changed: sealing it again would vouch for the change."""
+    if is_unused(folder):
+        return Earlier()
+    with Bundle(folder) as bundle:
+        try:
+            sealed = bundle.seal()[1] if SEAL in bundle.names else {}
+            plan = bundle.plan(sealed.get(PLAN))
+            domains = _domains(bundle, sealed.get)
+            if changed := _changes(bundle, plan, domains, origin):
+                raise BundleError(f"cannot resume, since these changed: {', '.join(changed)}; use a new --out")
+            shared = shared_files(with_contributed(plan.study, plan.contributed), plan.runs)
+            digests = {name: sha256(bundle.read(name, sealed.get(name))) for name in shared if name in bundle.names}
+            runs = {}
+            for spec in plan.runs:
+                attestation, predictions = run_files(spec)
+                if attestation in bundle.names or predictions in bundle.names:
+                    digests[attestation] = sha256(bundle.read(attestation, sealed.get(attestation)))
+                    record = runs[spec] = bundle.run(spec)
+                    if record.outcome:
+                        digests[predictions] = sha256(bundle.read(predictions, record.outcome.predictions))
+        except BundleError as error:
+            raise BundleError(f"{folder}: {error}") from None
+    return Earlier(plan, bool(sealed) and sealed.keys() <= bundle.names, domains, runs, digests)
+
+
+def is_unused(folder: Path) -> bool:
+    """Absent, empty, or left by a crash before its plan was written."""
+    return not folder.exists() or all(is_litter(path.name) or path.name == SIGNER for path in folder.iterdir())
+
+
+def _would_finish(folder: Path, origin: Origin, wanted: set[RunSpec]) -> bool:
+    if folder.is_file():
+        return False
+    if is_unused(folder):
+        return True
+    try:
+        with Bundle(folder) as bundle:
+            plan = bundle.plan()
+            pending = {spec for spec in plan.runs if run_files(spec)[0] not in bundle.names}
+            return pending <= wanted and not _changes(bundle, plan, _domains(bundle, lambda _: None), origin)
+    except BundleError:
+        return False
+
+
+def _domains(bundle: Bundle, digest: Callable[[str], str | None]) -> dict[str, DomainRecord]:
+    folders = {name.split("/")[1] for name in bundle.names if name.startswith("domains/")}
+    documents = {folder: name for folder in folders if (name := domain_files(folder)[0]) in bundle.names}
+    return {folder: parse(name, bundle.read(name, digest(name)), DomainRecord) for folder, name in documents.items()}
+
+
+def _changes(bundle: Bundle, plan: Plan, domains: Mapping[str, DomainRecord], origin: Origin) -> list[str]:
+    changed = [f"the study's {key}" for key in differences(plan.study, origin.study)]
+    changed += changes(plan.environment, origin.environment)
+    if fingerprint(bundle.signer) != origin.signer:
+        changed.append("the signing key")
+    for name, recorded in sorted({record.dataset.name: record.dataset for record in domains.values()}.items()):
+        current = origin.datasets.get(name, recorded)
+        if (current.content, current.synthetic) != (recorded.content, recorded.synthetic):
+            changed.append(f"the data of {name}")
+    return changed
