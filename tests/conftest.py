@@ -1,8 +1,12 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import audit
+from audit.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -33,3 +37,64 @@ def real_samples(real_data):
     if not (folder := real_data.parent / "samples").is_dir():
         pytest.skip("needs a folder of real samples beside HDA_AUDIT_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def toy():
+    """The `--method` argument for one of the faulty methods."""
+    return lambda name: f"{Path(__file__).with_name('toy_methods.py')}:{name}"
+
+
+@pytest.fixture(scope="session")
+def stand_in(private_folders):
+    """The demo's synthetic raw files."""
+    from audit.data.stand_in import stand_in_folder
+    from audit.studies import load_study
+
+    wanted = load_study("demo").stand_in
+    return stand_in_folder(wanted.rows, wanted.seed)
+
+
+@pytest.fixture(scope="session")
+def good(private_folders, toy, tmp_path_factory):
+    """An honest bundle: one Union context of the demo with three seeds, and a contributed method that fails once."""
+    if made := os.environ.get("HDA_AUDIT_TEST_BUNDLE"):  # by the pytest process that started this one
+        return Path(made)
+    methods = ["source-only", "coral", "target-only", "oracle", "gga", "pmgn", toy("FailsOnce")]
+    out = tmp_path_factory.mktemp("good") / "bundle"
+    return audit.run("demo", out=out, contexts=["C2"], methods=methods, ratios=["1:10"], seeds=3, jobs=1).bundle
+
+
+@pytest.fixture
+def copy(good, tmp_path):
+    return shutil.copytree(good, tmp_path / "copy")
+
+
+@pytest.fixture
+def forger(good, tmp_path):
+    from tests.forger import Forger
+
+    return Forger(good, tmp_path / "forged")
+
+
+@pytest.fixture
+def own_study(tmp_path):
+    """Write a study file that extends the demo."""
+
+    def write(text="", name="mine"):
+        (tmp_path / f"{name}.toml").write_text(f'extends = "demo"\n{text}\n')
+        return tmp_path / f"{name}.toml"
+
+    return write
+
+
+@pytest.fixture
+def cli(capsys):
+    """Call the command line in this process, and get its exit code and all that it printed."""
+
+    def call(*arguments):
+        code = main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        return code, printed.out + printed.err
+
+    return call

@@ -1,0 +1,57 @@
+"""A gate that fails before the runs stops the study, and leaves no evidence."""
+
+import numpy as np
+import pytest
+
+import audit
+from audit.gates.context import check_encoded
+from schemas.errors import InputError
+
+
+def entry(regime, partitions, role="baseline", method="extra"):
+    fields = f'id = "{method}", learner = "lightgbm", regime = "{regime}", role = "{role}", partitions = {partitions}'
+    return f"[add]\nmethods = [{{ {fields} }}]"
+
+
+@pytest.mark.parametrize(
+    ("text", "gate", "cause"),
+    [
+        (entry("target-only", ["labelled", "validation", "source"]), "role", "source"),
+        (entry("multi-source", ["labelled", "validation", "source"]), "role", "1 source"),
+        (entry("any-source", ["source", "validation"]), "role", "validation without labelled"),
+        (entry("any-source", ["source-shuffled", "labelled"]), "role", "role baseline"),
+        ('[anchors]\nmatched = "pooled"', "role", "regime target-only for this anchor"),
+        ("[splits]\nton-iot = { test = 500, unlabelled = 90, reserve = 100 }", "class-support", "10 labels or more"),
+        ("[splits]\nton-iot = { test = 500, unlabelled = 5000, reserve = 100 }", "split", "within the reserve"),
+        ('classes = ["normal", "scan", "worm"]', "class-support", "class worm has 0"),
+    ],
+)
+def test_study_that_breaks_a_rule_is_not_run(own_study, tmp_path, text, gate, cause):
+    with pytest.raises(InputError, match=f"gate {gate} .*{cause}"):
+        audit.run(own_study(text), out=tmp_path / "out", contexts=["T1"], methods=["target-only"], seeds=1, jobs=1)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "encoded",
+    [np.array([[0, np.inf]], "f4"), np.array([[np.nan, 0]], "f4"), np.empty((0, 2), "f4"), np.zeros((1, 2), "f8")],
+    ids=["infinite", "missing", "empty", "float64"],
+)
+def test_encoded_partition_must_be_finite_float32(encoded):
+    assert not list(check_encoded("here", ["a", "b"], np.zeros((1, 2), "f4")))
+    assert [finding.check for finding in check_encoded("here", ["a", "b"], encoded)] == ["representation"]
+
+
+def test_great_expectations_stops_values_out_of_range(stand_in, own_study, tmp_path):
+    data = tmp_path / "data"
+    data.mkdir()
+    for file in filter(lambda path: path.is_file(), stand_in.rglob("*")):
+        lines = file.read_bytes().splitlines(keepends=True)
+        header = next((i for i, line in enumerate(lines[:3]) if b"src_pkts" in line), None)
+        if header is not None:
+            column = lines[header].split(b",").index(b"src_pkts")
+            rows = [line.split(b",") for line in lines[header + 1 :]]
+            lines[header + 1 :] = [b",".join([*row[:column], b"-5", *row[column + 1 :]]) for row in rows]
+        (data / file.name).write_bytes(b"".join(lines))
+    with pytest.raises(InputError, match=r"ton-iot as target: gate representation expected fwd_pkts within .* outside"):
+        audit.run("demo", data=data, out=tmp_path / "out", contexts=["T1"], methods=["target-only"], seeds=1, jobs=1)
