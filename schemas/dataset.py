@@ -16,7 +16,7 @@ MAX_COLUMNS = 10_000
 @lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """Column names are equal if they differ only in letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
+    return re.sub(r"[\W_]+", "", name.casefold()) or name.strip().encode().hex()
 
 
 def label_key(label: str) -> str:

@@ -59,7 +59,7 @@ def _finite(name: str) -> pl.Expr:
 
 def _raw(column: str) -> str:
     """A raw column and a feature may have the same name."""
-    return f"raw:{column_key(column).encode().hex()}"
+    return f"raw:{column_key(column)}"
 
 
 def _compile(feature: Feature, spelling: dict[str, str], earlier: dict[str, set[str]]) -> tuple[pl.Expr, set[str]]:

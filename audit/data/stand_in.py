@@ -23,7 +23,7 @@ _REPEATED, _DROPPED = 0.03, 0.02  # as shares of the distinct rows kept
 
 def stand_in_folder(rows: Mapping[str, int], seed: int) -> Path:
     """A folder of the cache with these stand-ins, written on first use."""
-    manifests = [shipped_dataset(name).digest() for name in sorted(rows)]
+    manifests = [shipped_dataset(name).content_digest() for name in sorted(rows)]
     key = [code_digest("stand_in", "stand_in_layouts", "traffic"), manifests, dict(rows), seed]
     return cached("stand-ins", key, lambda folder: write_stand_in(folder, rows, seed))
 

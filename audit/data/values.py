@@ -15,6 +15,7 @@ _HEXADECIMAL = r"^0[xX][0-9a-fA-F]{1,15}$"
 _DECIMAL_COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _POINT_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
+_DECIMAL_HINT = 'Save the file without thousands separators, or set decimal = "." or "," in the study'
 
 
 @dataclass
@@ -25,7 +26,8 @@ class Values:
     dataset: Dataset
     _comma: str = field(default="", init=False)  # where the first decimal comma is
     _certain: bool = field(default=False, init=False)  # some comma cannot be a thousands separator
-    _point: str = field(default="", init=False)
+    _point: str = field(default="", init=False)  # where the first point is that could be a thousands separator
+    _searched: set[str] = field(default_factory=set, init=False)
 
     def text(self, chunk: pl.DataFrame, column: str) -> pl.Series:
         """`80.0` is `80`: a program that takes such a column for numbers saves it either way."""
@@ -45,8 +47,11 @@ class Values:
             text = text.str.strip_chars()
             text = text.set(text.is_in(["", *self.dataset.empty]), None)
             numbers = self._unusual_numbers(chunk, column, text)
-        if not self._point and not self.dataset.decimal and (points := text.str.contains(".", literal=True)).any():
-            self._point = self._place(chunk, column, points)
+        # Past its first chunk, a column is searched for points only if the file has decimal commas.
+        if not self._point and not self.dataset.decimal and (self._comma or column not in self._searched):
+            self._searched.add(column)
+            if (points := text.str.contains(_POINT_THOUSANDS)).any():
+                self._point = self._place(chunk, column, points)
         return numbers.alias(column)
 
     @property
@@ -86,13 +91,9 @@ class Values:
         return text.set(~commas, None).str.replace(",", ".", literal=True).cast(pl.Float64)
 
     def finish(self) -> None:
-        """Refuse a file whose commas could be either decimal marks or thousands separators."""
-        if self._comma and self._point:
-            raise InputError(
-                f"{self.header.file}: {self._comma} has a comma, but {self._point} a point. {_DECIMAL_HINT}"
-            )
-        if self._comma and not self._certain:
-            raise InputError(f"{self.header.file}: {self._comma} can be read in two ways. {_DECIMAL_HINT}")
+        """Refuse a file with a mark that could be either a decimal one or a thousands separator."""
+        if doubtful := self._point if self._certain else self._comma:
+            raise InputError(f"{self.header.file}: {doubtful} can be read in two ways. {_DECIMAL_HINT}")
 
     def times(self, chunk: pl.DataFrame, column: str) -> pl.Series:
         """Microseconds. A time without a zone is taken as UTC."""
@@ -115,11 +116,6 @@ class Values:
 
     def _refuse(self, chunk: pl.DataFrame, column: str, rows: pl.Series, cause: str) -> NoReturn:
         raise InputError(f"{self.header.file}: {self._place(chunk, column, rows)} {cause}")
-
-
-_DECIMAL_HINT = (
-    'Say which mark is the decimal one with decimal = "." or "," in the study, or save the file without separators'
-)
 
 
 def iso_times(text: pl.Series) -> pl.Series:

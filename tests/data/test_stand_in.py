@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+from audit.data.manifests import shipped_dataset
+from audit.data.stand_in import stand_in_folder, write_stand_in
+from audit.data.stand_in_layouts import LAYOUTS
+from schemas.errors import InputError
+from tests.data.tables import features, read_shipped
+
+ROWS = 1500
+
+
+@pytest.fixture(scope="module")
+def folder():
+    return stand_in_folder(dict.fromkeys(LAYOUTS, ROWS), seed=3)
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_a_stand_in_has_the_rows_asked_for_and_honours_its_manifest(folder, name):
+    table, dataset = read_shipped(name, folder), shipped_dataset(name)
+    record, frame = table.record, features(table)
+    assert record.synthetic
+    assert len(table.ids) >= ROWS
+    assert min(record.class_rows.values()) >= 0.08 * len(table.ids)
+    assert record.rows_repeated > 0
+    assert set(record.rows_dropped) == set(dataset.dropped)
+    for feature, limits in dataset.limits(record.release).items():
+        assert frame[feature].null_count() <= limits.missing * len(frame)
+        assert limits.low is None or frame[feature].min() >= limits.low
+    for column, exclusion in dataset.exclusions(record.release).items():
+        assert {name for name, feature in record.features.items() if column in feature.columns} == set(
+            exclusion.derives
+        )
+
+
+def test_the_seed_alone_decides_the_bytes(tmp_path, folder):
+    def written(seed):
+        write_stand_in(tmp_path, {"ton-iot": ROWS}, seed)
+        return (tmp_path / "synthetic-ton-iot.csv").read_bytes()
+
+    assert written(3) == (folder / "synthetic-ton-iot.csv").read_bytes() != written(4)
+
+
+def test_classes_overlap_and_domains_differ(folder):
+    target, source = (read_shipped(name, folder) for name in ("ton-iot", "cicids2017"))
+    shared = ["duration", "fwd_pkts", "bwd_pkts", "fwd_payload_mean", "bwd_payload_mean"]
+    x, x_source = (np.nan_to_num(features(table).select(shared).to_numpy()) for table in (target, source))
+    tree = DecisionTreeClassifier(min_samples_leaf=5, random_state=0)
+    own = tree.fit(x[::2], target.labels[::2]).score(x[1::2], target.labels[1::2])
+    transferred = tree.fit(x_source, source.labels).score(x[1::2], target.labels[1::2])
+    assert 0.2 < transferred < own - 0.1 < 0.87
+
+
+def test_a_data_set_without_a_stand_in_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no stand-in for zeek-conn"):
+        write_stand_in(tmp_path, {"zeek-conn": 10}, 0)
