@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Annotated, Literal, Self
+from unicodedata import normalize
 
 from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
@@ -16,13 +17,13 @@ MAX_COLUMNS = 10_000
 @lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """Column names are equal if they differ only in letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold()) or name.strip().encode().hex()
+    return re.sub(r"[\W_]+", "", normalize("NFKC", name).casefold()) or name.strip().encode().hex()
 
 
 def label_key(label: str) -> str:
     """Labels are equal if they differ only in letter case and in what separates their words. `1.0` is `1`."""
     # CICIDS2017's web attacks have a dash that copies in circulation have decoded wrongly, some of them twice.
-    label = re.sub("ï¿½|Â\x96|â€“", " ", label).strip().casefold()
+    label = normalize("NFKC", re.sub("ï¿½|Â\x96|â€“", " ", label)).strip().casefold()
     return re.sub(r"(?<=[^\W_])[\W_]+(?=[^\W_])", " ", re.sub(r"^(-?\d+)[.,]0+$", r"\1", label))
 
 
@@ -119,6 +120,7 @@ class Dataset(Model):
     unlabelled: tuple[str, ...] = ()  # files of rows that really have no label
     empty: tuple[str, ...] = ()  # what means "no value", besides an empty field
     empty_text: tuple[str, ...] = ()  # the same, in text columns only
+    empty_number: tuple[str, ...] = ()  # the same, in numeric columns only
     decimal: Literal[".", ","] | None = None  # needed only where a file's numbers can be read in two ways
     time: str | None = None  # the column that orders the rows
     time_format: str | None = None  # default: ISO 8601, or seconds

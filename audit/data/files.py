@@ -93,7 +93,7 @@ def unpack(path: Path) -> list[RawFile]:
 
 def _may_hold_a_table(name: str) -> bool:
     suffix = PurePosixPath(name).suffix.lower()
-    return not name.startswith(".") and (suffix in _SUFFIXES or suffix[1:].isdigit())
+    return not name.lower().startswith((".", "readme", "licen")) and (suffix in _SUFFIXES or suffix[1:].isdigit())
 
 
 def paths_under(folder: Path) -> list[Path]:

@@ -66,7 +66,7 @@ def _candidates(file: RawFile, _stamp: object) -> tuple[Header, ...]:
     head = _head(file)
     if head.startswith(b"PAR1"):
         return (Header(file, "parquet", _parquet_names(file)),)
-    if b"\0" in head:
+    if b"\0" in head[:100]:
         raise InputError(f"{file}: not UTF-8 text or Parquet. Save a workbook or UTF-16 file as CSV UTF-8")
     lines = [line.decode("utf-8-sig", "replace") for line in head.splitlines()]
     if head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{"):
@@ -167,13 +167,18 @@ def match(file: RawFile, dataset: Dataset) -> Match:
 
 
 def _headerless(file: RawFile, release: Release, labels: Collection[str]) -> Header | None:
-    """Rows start at the first line that is too full for a title, if some line has a known label in its place."""
+    """Rows start at the first line that is too full for a title, if some line has a known label in its place.
+
+    A file that lacks a field or has one too many is taken too, so that reading it says so.
+    """
     lines = [line for line in candidates(file) if line.format == "delimited"]
     width, place = len(release.columns), release.columns.index(release.label)
-    if not any(
-        len(line.names) == width and label_key(line.names[place] or release.blank_label or "") in labels
-        for line in lines
-    ):
-        return None
     first = next((line for line in lines if 2 * sum(map(bool, line.names)) > width), None)
-    return first and replace(first, names=release.columns, named=False)
+    if not first:
+        return None
+    placed = [line.names[place] or release.blank_label or "" for line in lines if len(line.names) == width]
+    shifted = first.names[place - 1 :] if abs(len(first.names) - width) == 1 else ()
+    if not any(label_key(text) in labels for text in (*placed, *shifted)):
+        return None
+    trailing = ("",) if first.names[width:] == ("",) else ()
+    return replace(first, names=release.columns + trailing, named=False)

@@ -8,7 +8,7 @@ import numpy as np
 from audit.data.files import files_under
 from audit.data.header import Match
 from audit.data.manifests import shipped_dataset, shipped_names
-from audit.data.releases import Selection, choose, recognise
+from audit.data.releases import Selection, choose, recognise, unreadable
 from audit.data.shortcuts import scan
 from audit.data.split import class_counts, quotas, stratified
 from audit.data.table import CanonicalTable, Rows, load_files
@@ -83,7 +83,7 @@ def inventory(folder: Path | str) -> Inventory:
         problems=tuple(problems),
         missing=tuple(missing),
         passed_over=tuple(map(str, passed_over)),
-        unrecognised=tuple(str(file) for file in files if file not in recognised),
+        unrecognised=tuple(unreadable(file) or str(file) for file in files if file not in recognised),
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from audit.data.files import RawFile, files_under, paths_under, unpack
-from audit.data.header import Header, Match, header_naming, match, parquet_source
+from audit.data.header import Header, Match, candidates, match, parquet_source
 from audit.data.manifests import shipped_dataset, shipped_names
 from schemas.dataset import Dataset, PublishedFile, Release
 from schemas.errors import InputError, MissingDataError
@@ -23,13 +23,15 @@ def select(dataset: Dataset, folder: Path) -> Selection:
     if dataset.files:
         matches = [match(file, dataset) for file in _named(dataset.files, folder, dataset)]
     else:
-        matches = [found for file in files_under(folder) if (found := recognise(file, dataset))]
-    if not matches:
-        raise MissingDataError(f"{dataset.title} is not under {folder}: get {dataset.obtain or 'its files'}")
+        files = files_under(folder)
+        matches = [found for file in files if (found := recognise(file, dataset))]
+        if not matches:
+            doubt = next((f" (unread: {cause})" for file in files if (cause := unreadable(file))), "")
+            raise MissingDataError(f"{dataset.title} is not under {folder}: get {dataset.obtain or 'its files'}{doubt}")
     if dataset.files and len({found.release.name for found in matches if not found.missing}) > 1:
         raise InputError(f"{_listed([found.header for found in matches])} are different releases: name only one")
     release, labelled = choose(matches, dataset)
-    pool = (header_naming(file, release.required) for file in _named(dataset.unlabelled, folder, dataset))
+    pool = (match(file, dataset).header for file in _named(dataset.unlabelled, folder, dataset))
     return Selection(release, labelled, _once(tuple(pool)))
 
 
@@ -40,6 +42,15 @@ def recognise(file: RawFile, dataset: Dataset) -> Match | None:
         others = (match(file, shipped_dataset(name)).share for name in shipped_names())
         if not found.missing or (found.near and found.share >= max(others)):
             return found
+    return None
+
+
+def unreadable(file: RawFile) -> str | None:
+    """Why not even the first lines of a file can be read."""
+    try:
+        candidates(file)
+    except InputError as error:
+        return str(error)
     return None
 
 
@@ -114,7 +125,8 @@ def _named(names: Sequence[str], folder: Path, dataset: Dataset) -> list[RawFile
     """Each name is relative to the folder. A reviewer's copy may lie anywhere beneath it."""
     files = []
     for name in names:
-        paths = [folder / name]
+        path = folder / name
+        paths = [path.parent.resolve() / path.name if ".." in path.parts else path]
         if not paths[0].is_file():
             paths = [path for path in paths_under(folder) if path.name == PurePath(name).name]
         if not paths:

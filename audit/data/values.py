@@ -11,6 +11,7 @@ from audit.data.rows import LINE
 from schemas.dataset import Dataset, column_key
 from schemas.errors import InputError
 
+_BOOLEANS = {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false"}
 _HEXADECIMAL = r"^0[xX][0-9a-fA-F]{1,15}$"
 _DECIMAL_COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
@@ -30,13 +31,15 @@ class Values:
     _searched: set[str] = field(default_factory=set, init=False)
 
     def text(self, chunk: pl.DataFrame, column: str) -> pl.Series:
-        """`80.0` is `80`: a program that takes such a column for numbers saves it either way."""
+        """`80.0` is `80` and `TRUE` is `true`: a program that guesses a column's type saves it either way."""
         values = chunk[column_key(column)].str.strip_chars()
         if self.header.separator != "," and values.str.contains(",", literal=True).any():
             values = values.str.replace(r"^(-?\d+),(\d+)$", "$1.$2")
         if values.str.ends_with(".0").any():
             short = values.str.strip_suffix(".0")
             values = short.zip_with(short.cast(pl.Int64, strict=False).is_not_null(), values)
+        if values.is_in(list(_BOOLEANS)).any():
+            values = values.replace(_BOOLEANS)
         empty = values.is_in(["", *self.dataset.empty, *self.dataset.empty_text])
         return values.set(empty, None).alias(column)
 
@@ -44,8 +47,8 @@ class Values:
         text = chunk[column_key(column)]
         numbers = text.cast(pl.Float64, strict=False)
         if numbers.null_count() > text.null_count() or self.dataset.decimal == "," or self._empty_numbers:
-            text = text.str.strip_chars()
-            text = text.set(text.is_in(["", *self.dataset.empty]), None)
+            text = text.str.strip_chars().str.replace("−", "-", literal=True)
+            text = text.set(text.is_in(["", *self.dataset.empty, *self.dataset.empty_number]), None)
             numbers = self._unusual_numbers(chunk, column, text)
         # Past its first chunk, a column is searched for points only if the file has decimal commas.
         if not self._point and not self.dataset.decimal and (self._comma or column not in self._searched):
@@ -57,7 +60,7 @@ class Values:
     @property
     def _empty_numbers(self) -> bool:
         """Whether something like -999 is declared to mean "no value"."""
-        return any(re.fullmatch(r"-?[\d.]+", spelling) for spelling in self.dataset.empty)
+        return any(re.fullmatch(r"-?\d+\.?\d*", text) for text in (*self.dataset.empty, *self.dataset.empty_number))
 
     def _unusual_numbers(self, chunk: pl.DataFrame, column: str, text: pl.Series) -> pl.Series:
         if self.dataset.decimal == ",":

@@ -9,7 +9,11 @@ from audit.data.shortcuts import TIME_NAME
 from audit.data.values import iso_times
 
 EMPTY = ("-", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None")
-_NUMBER = r"^([+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?|0[xX][0-9a-fA-F]+)$"
+# Also what reading refuses, such as (1.5) or 20 %: as a category, a measurement would be lost without a word.
+_NUMBER = (
+    r"^([-+−(]?[$€£]?(\d{1,3}([\s.,']\d{3})+([.,]\d+)?|\d*[.,]?\d+)([eE][+-]?\d+)?\s?[-)%€]?"
+    r"|0[xX][0-9a-fA-F]+)$"
+)
 _ADDRESS = r"^(\d{1,3}(\.\d{1,3}){3}|([0-9a-fA-F]{2}[:-]){5}[0-9a-fA-F]{2}|[0-9a-fA-F:]*::[0-9a-fA-F:]*)$"
 _NAMES = {
     "identifier, by its name": re.compile(r"(?i:(^|[\W_])(id|uid|uuid|guid)$)|[a-z]I[Dd]$"),

@@ -120,10 +120,11 @@ def describe(domain: Domain, label: str) -> None:
     rows = 0
     for header in _headers(domain, label) if domain.columns else ():
         for chunk in chunks(header):
-            rows += chunk.height
+            labelled = chunk.filter(chunk[column_key(label)].str.strip_chars() != "")  # which a row of totals is not
+            rows += labelled.height
             for column in domain.columns:
-                if column_key(column.name) in chunk:
-                    column.add(chunk[column_key(column.name)])
+                if column_key(column.name) in labelled:
+                    column.add(labelled[column_key(column.name)])
     if not domain.shipped:
         _own_columns(domain, rows)
 

@@ -142,6 +142,7 @@ def test_users_text_stays_text_in_the_study_file(tmp_path):
         (table(["a"], ("cat", "dog")), "must share two classes.* has cat, dog"),
         (table(["a"], rows=12), "must share two classes, with 10 distinct target rows"),
         (table(["a"]).astype(str).replace({"a": {str(table(["a"])["a"][5]): "oops"}}), "line 7, column a: 'oops'"),
+        (table(["a"]).assign(share=[f"{n % 90} %" for n in range(600)]), "column share: '0 %' is not a number"),
     ],
 )
 def test_nothing_is_written_for_a_table_that_cannot_run(tmp_path, target, cause):

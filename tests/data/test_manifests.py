@@ -63,6 +63,7 @@ WORKED = [
         {"service": "tls", "conn_state": "no_reply", "fwd_payload": 60, "rst_seen": 1, "http_depth": 0}
         | {"http_method": "none", "dns_qtype": "28", "iat_mean": None},
     ),
+    ("ton-iot", 1, {"type": "ddos", "proto": "tcp", "src_bytes": "0.0.0.0"}, {"fwd_payload": None}),
     (
         "edge-iiotset",
         0,

@@ -22,6 +22,7 @@ def zipped(**members):
         for name, text in members.items():
             file.writestr(f"export/{name}.csv", text)
         file.writestr("__MACOSX/._a.csv", b"\0\5")
+        file.writestr("README.txt", "Two shards")
     return archive.getvalue()
 
 
@@ -38,6 +39,7 @@ SAVED = {
     "index.csv": FRAME.to_csv(),
     "floats.csv": FRAME.astype({"size": float}).to_csv(index=False),
     "hexadecimal.csv": CLEAN.replace("300", "0x12C"),
+    "minus-sign.csv": CLEAN.replace("-2.5", "−2.5"),
     "column-order.csv": FRAME.iloc[:, ::-1].to_csv(index=False),
     "row-order-and-repeats.csv": csv([HEADER, *ROWS[::-1], *ROWS]),
     "blank-rows.csv": "\n" + csv([HEADER, [], ROWS[0], [""] * 4, [" "], *ROWS[1:], [], [""] * 4]),
@@ -111,6 +113,11 @@ def test_a_bad_file_is_refused_by_name_and_cause(tmp_path, cause):
 def test_the_study_settles_what_a_file_leaves_open(tmp_path, text, keys, number):
     table = read_own(tmp_path, csv([HEADER, [text, "1", "red", "Bad"]], ";"), **keys)
     assert features(table)["size"].to_list() == [number]
+
+
+def test_a_spreadsheets_booleans_are_the_same_categories(tmp_path):
+    table = read_own(tmp_path, csv([HEADER, *(["1", "1", text, "Bad"] for text in ("true", "True", "TRUE"))]))
+    assert features(table)["colour"].to_list() == ["true"]
 
 
 def test_rows_are_whole_across_blocks_also_with_line_breaks_in_values(tmp_path, monkeypatch):

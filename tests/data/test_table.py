@@ -140,6 +140,23 @@ def test_a_similar_data_set_is_not_a_damaged_one(tmp_path, present, absent):
         read_shipped(absent, tmp_path)
 
 
+def test_a_file_without_a_header_may_end_its_rows_with_a_separator_but_not_lack_a_field(tmp_path):
+    path = layout_file(tmp_path, "nsl-kdd", [{"class": "smurf"}], header=False)
+    row, clean = path.read_text().strip(), content(read_shipped("nsl-kdd", tmp_path))
+    path.write_text(f"A title\n{row},\n")
+    assert content(read_shipped("nsl-kdd", tmp_path)) == clean
+    path.write_text(row.removesuffix(",0"))
+    with pytest.raises(InputError, match="line 1 has 42 fields, not 43"):
+        read_shipped("nsl-kdd", tmp_path)
+
+
+def test_a_file_that_could_not_be_read_is_named_when_a_data_set_seems_absent(tmp_path):
+    path = layout_file(tmp_path, "ton-iot", [{"type": "dos"}])
+    path.write_text(path.read_text(), encoding="utf-16")
+    with pytest.raises(MissingDataError, match=f"{path.name}: not UTF-8"):
+        read_shipped("ton-iot", tmp_path)
+
+
 def test_synthetic_and_real_files_are_never_mixed(tmp_path):
     write_stand_in(tmp_path, {"ton-iot": 100}, 0)
     layout_file(tmp_path, "ton-iot", [{"type": "dos"}])
