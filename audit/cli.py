@@ -4,7 +4,7 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from audit.report.terminal import printable
 
     stream = sys.stderr
+    command: Callable[..., Output] = options.pop("command")
     try:
-        text, code = options.pop("command")(**options)
+        text, code = command(**options)
         stream = sys.stdout
     except AuditError as error:
         text, code = f"hda-audit: {error}", 2

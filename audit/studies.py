@@ -40,6 +40,8 @@ def load_study(study: str | Path) -> Study:
     if not isinstance(declared, dict):
         raise InputError(f"{path}: datasets: must be a table")
     used = [name for context in table["contexts"] for name in (*context["sources"], context["target"])]
+    if unused := sorted(declared.keys() - set(used)):
+        raise InputError(f"{path}: datasets.{unused[0]}: no context uses it")
     table["datasets"] = {name: resolve_dataset(name, declared.get(name), str(path)) for name in dict.fromkeys(used)}
     table["splits"] = {name: split for name, split in table["splits"].items() if name in used}
     try:
@@ -107,12 +109,15 @@ def _read(path: Path) -> dict[str, Any]:
         return table
     if not (parent := _shipped_path(str(table.pop("extends")))):
         raise InputError(f"{path}: extends: must name a shipped study: {', '.join(shipped_versions())}")
-    merged = _read(parent) | {"name": re.sub(r"[^A-Za-z0-9_]+", "-", path.stem).strip("-_"), "version": 1}
-    additions = table.pop("add", {})
-    for key, value in table.items():
-        inherited = merged.get(key)
-        merged[key] = inherited | value if isinstance(inherited, dict) and isinstance(value, dict) else value
+    inherited: dict[str, Any] = _read(parent)
+    inherited |= {"name": re.sub(r"[^A-Za-z0-9_]+", "-", path.stem).strip("-_"), "version": 1}
     try:
-        return merged | {key: [*merged.get(key, []), *items] for key, items in additions.items()}
-    except (AttributeError, TypeError):
-        raise InputError(f"{path}: add: must be a table of lists") from None
+        for key, items in table.pop("add", {}).items():
+            table[key] = [*table.get(key, inherited.get(key, [])), *items]
+        learners = [entry["learner"] for entry in table.get("methods", inherited["methods"])]
+    except (AttributeError, KeyError, TypeError):
+        raise InputError(f"{path}: add must be a table of lists, and every method needs a learner") from None
+    # Inherited settings of a learner that is gone are dropped; the file's own would be a misspelling.
+    inherited["settings"] = {name: values for name, values in inherited["settings"].items() if name in learners}
+    tables = [key for key in table if isinstance(table[key], dict) and isinstance(inherited.get(key), dict)]
+    return inherited | table | {key: inherited[key] | table[key] for key in tables}

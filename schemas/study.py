@@ -193,6 +193,8 @@ class Study(Model):
         for pairs in (self.comparisons, self.claims):
             _declared("method", (name for pair in pairs for name in (pair.method, pair.reference)), compared)
         _declared("method", (name for choice in self.choices for name in choice.among), methods)
+        _declared("learner", self.settings, (entry.learner for entry in self.methods))
+        _declared("data set", self.source_limits, self.datasets)
         for target, split in self.splits.items():
             if (split.test == 0) != (self.scored == "unlabelled"):
                 raise ValueError(f"splits.{target}.test must be 0 exactly when the unlabelled pool is scored")

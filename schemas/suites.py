@@ -35,7 +35,7 @@ def prepared_suite(rows: int, classes: Sequence[int], limits: Mapping[str, Limit
         ),
     ]
     for feature, limit in limits.items():
-        column = {"column": feature_column(feature)}
+        column: dict[str, Any] = {"column": feature_column(feature)}
         if limit.missing < 1:
             description = f"{feature} missing in at most {limit.missing:.0%} of rows"
             arguments = column | {"mostly": 1 - limit.missing}

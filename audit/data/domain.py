@@ -70,7 +70,7 @@ class Rows:
 
     @cached_property
     def record(self) -> RowSet:
-        digest = hashlib.sha256(self.ids).hexdigest()
+        digest = hashlib.sha256(self.ids.tobytes()).hexdigest()
         return RowSet(
             dataset=self.domain.spec.dataset, partition=self.partition, rows=len(self.index), identities=digest
         )

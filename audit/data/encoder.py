@@ -78,7 +78,7 @@ class Encoder:
         used = [frame[feature.name] for feature in self.features if dataset in feature.datasets]
         values = pl.DataFrame({str(position): column for position, column in enumerate(used)})
         first = values.with_row_index("row").select(pl.col("row").min().over(values.columns))
-        return (first.to_series().rank("dense").to_numpy() - 1).astype(np.int32)
+        return np.asarray(first.to_series().rank("dense").to_numpy() - 1, np.int32)
 
     def _seen_by(self, dataset: str) -> list[tuple[EncodedFeature, list[str]]]:
         pairs = zip(self.features, self.vocabularies, strict=True)

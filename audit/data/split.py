@@ -146,7 +146,7 @@ def _seeded(ids: Identities, seed: int) -> NDArray[np.uint64]:
     key = _word(ids, DRAW) + np.uint64(seed * 0x9E3779B97F4A7C15 % 2**64)
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return key ^ (key >> np.uint64(31))
+    return np.asarray(key ^ (key >> np.uint64(31)))
 
 
 def _require(found: int, needed: int, name: str, what: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from audit.data.domain import PARTITIONS, Domain, DomainSpec
 from audit.data.split import MINIMUM_SUPPORT, Index
@@ -36,10 +37,10 @@ def check_dataset(study: Study, spec: DomainSpec, record: DatasetRecord) -> Iter
             yield failure(
                 "label-contract", where, f"{raw} as {manifest.labels.get(raw, 'dropped')}", f"{raw} as {label}"
             )
-    for label in class_indices(study, spec):
-        if (rows := record.class_rows.get(spec.classes[label], 0)) < MINIMUM_SUPPORT:
+    for label in (spec.classes[index] for index in class_indices(study, spec)):
+        if (rows := record.class_rows.get(label, 0)) < MINIMUM_SUPPORT:
             files = ", ".join(file.name for file in record.files[:3])
-            found = f"too few rows: class {spec.classes[label]} has {rows} in {files}"
+            found = f"too few rows: class {label} has {rows} in {files}"
             yield failure("class-support", where, "rows of every class", found, "add the files that hold this class")
     excluded = manifest.exclusions(record.release)
     leaks = [
@@ -142,5 +143,5 @@ def _expectations(study: Study, domain: Domain, record: DomainRecord) -> Iterato
             yield failure(item.gate, str(domain.spec), item.description, found, "check the files and the manifest")
 
 
-def _sortable(domain: Domain) -> np.ndarray:
+def _sortable(domain: Domain) -> NDArray[np.bytes_]:
     return np.ascontiguousarray(domain.ids).view("S32")[:, 0]

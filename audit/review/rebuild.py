@@ -25,13 +25,13 @@ def rebuild(
     if (foreign or folder is None) and not study_is_known:
         raise InputError("the bundle's study is not a shipped one: read its file, then name it with --study")
     preparation = Preparation(study, folder)
-    rebuilt, unchecked, files = {}, {}, {}
+    rebuilt, unchecked, files = {}, {}, dict[str, bool]()
     for name, opened in inspection.contexts.items():
         context = opened.resolved.context
         if missing := preparation.missing(context):
             unchecked[name] = missing[0]
             continue
-        failures = []
+        failures: list[Finding] = []
         for recorded in (opened.records.target.dataset, *(source.dataset for source in opened.records.sources)):
             own = preparation.table(recorded.name).record
             files |= {file.sha256: file.published for file in own.files}

@@ -119,7 +119,7 @@ class _Cluster:
         except ImportError:
             raise InputError("--scheduler needs Dask: install hda-audit with its `cluster` extra") from None
         try:
-            self._client: Any = distributed.Client(address, timeout=20, set_as_default=False)  # type: ignore[no-untyped-call]
+            self._client = distributed.Client(address, timeout=20, set_as_default=False)
         except (OSError, ValueError):
             raise InputError(f"--scheduler {address}: no Dask scheduler answers there") from None
         self._executor = self._client.get_executor(pure=False)

@@ -1,0 +1,42 @@
+"""A bundle of the paper's full size, on a synthetic stand-in, verified and reported."""
+
+from pathlib import Path
+
+import numpy as np
+
+from audit.data.stand_in import write_stand_in
+from audit.studies import load_study
+from benchmarks.measure import HDA_AUDIT, timed
+
+ROWS = {"edge-iiotset": 345_000, "cicids2017": 200_000, "unsw-nb15": 200_000, "nsl-kdd": 150_000}
+
+
+class Noise:
+    """A method that costs nothing. Its predictions are as hard to compress and to score as a real one's."""
+
+    def fit(self, task, seed):
+        self.weights = np.random.default_rng(seed).normal(size=(task.labelled.x.shape[1], task.classes))
+
+    def predict_proba(self, x):
+        odds = np.exp(8 * np.sin(x @ self.weights))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+def verify_large(scratch: Path) -> None:
+    """8 contexts of 200,000 test rows, with 5 methods, 2 budgets and 25 seeds: 2,000 runs."""
+    write_stand_in(scratch / "data", ROWS, seed=5)
+    contexts = [c for c in load_study("paper").contexts if c.target == "edge-iiotset"]
+    text = f'extends = "paper"\nseeds = {list(range(25))}\ngroups = []\n'
+    for c in contexts:
+        text += f'[[contexts]]\nid = "{c.id}"\nsources = {list(c.sources)}\ntarget = "{c.target}"\n'
+        text += f'contract = "{c.contract}"\nbudgets = ["1:50", "1:10"]\n'
+    for name, role in {"target-only": "anchor", "a": "primary", "b": "control", "c": "control", "d": "control"}.items():
+        text += f'[[methods]]\nid = "{name}"\nlearner = \'{__file__}:Noise\'\nregime = "target-only"\nrole = "{role}"\n'
+        text += 'partitions = ["labelled", "validation"]\n'
+    text += '[[comparisons]]\nmethod = "a"\nreference = "target-only"\nfamily = "all"\n'
+    (scratch / "large.toml").write_text(text)
+    for name, seeds in (("240 runs", 3), ("2,000 runs", 25)):
+        bundle = scratch / "large"
+        timed(HDA_AUDIT, "run", scratch / "large.toml", "--data", scratch / "data", "--out", bundle, "--seeds", seeds)
+        print(f"{f'verify, {name}':<28}{timed(HDA_AUDIT, 'verify', bundle)}")
+        print(f"{f'report, {name}':<28}{timed(HDA_AUDIT, 'report', bundle, '--out', scratch / 'report')}", flush=True)
