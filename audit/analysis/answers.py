@@ -9,7 +9,7 @@ from audit.analysis import formulas
 from audit.analysis.comparisons import Compared
 from audit.analysis.paired import Paired
 from audit.analysis.results import NOT_APPLICABLE, Absent, Place, Results, given, given_all
-from audit.analysis.table import Table, caveat, fixed, mean_and_interval, tabulate, text
+from audit.analysis.table import Table, fixed, mean_and_interval, tabulate, text
 from schemas.study import Context
 
 Advice = Literal["adapt", "label", "tie", "too few seeds"]
@@ -64,7 +64,6 @@ def answers_table(results: Results, answers: list[Answer]) -> Table:
             "Difference [95% CI]": given(mean_and_interval, one.statistics),
             "Answer": one.advice,
             "Worth in Labels": one.worth,
-            **caveat(results, one.place.of(results.anchors.matched)),
         }
         for one in answers
     ]
@@ -73,7 +72,7 @@ def answers_table(results: Results, answers: list[Answer]) -> Table:
         "zero; else adapt or label if it excludes zero; else too few seeds. The worth is how many more labels "
         "target-only learning needs for the same mean score, read between the measured budgets and never beyond them."
     )
-    return tabulate("answers", "Adapt or label?", note, rows)
+    return tabulate("answers", "The answers, and what adaptation is worth", note, rows)
 
 
 def context_pattern(results: Results, context: Context) -> formulas.Pattern | Absent:
@@ -151,5 +150,5 @@ def _worth(results: Results, place: Place, score: float, matched: float) -> str 
             extra = near * math.pow(far / near, share) - place.labels
             # Two significant digits: a curve through a few budgets supports no more.
             return f"{float(f'{extra:.2g}'):+z.0f}"
-    bound = f"{path[-1] - place.labels:+}" if len(path) > 1 else "0"
+    bound = path[-1] - place.labels
     return f"more than {bound}" if ahead else f"less than {bound}"

@@ -44,22 +44,30 @@ def choices_table(results: Results) -> Table:
     return tabulate("choices", "Choosing the best method", note, rows)
 
 
-def _claim(results: Results, claim: Claim) -> Row:
-    reference_budget = claim.reference_budget or claim.budget
-    pairs = [
+def measured_margin(results: Results, claim: Claim) -> Paired | Absent:
+    return _margin(results, _pairs(results, claim), results.runs)
+
+
+def _pairs(results: Results, claim: Claim) -> list[tuple[Place, Place]]:
+    """The method and its reference, in each context where both were planned."""
+    return [
         (ours, theirs)
         for context in results.contexts
         if (ours := _place(results, context, claim.method, claim.budget))
-        and (theirs := _place(results, context, claim.reference, reference_budget))
+        and (theirs := _place(results, context, claim.reference, claim.reference_budget or claim.budget))
     ]
+
+
+def _claim(results: Results, claim: Claim) -> Row:
+    pairs = _pairs(results, claim)
     row = {
         "Method": results.name(claim.method),
         "Budget": str(claim.budget),
         "Reference": results.name(claim.reference),
-        "Reference Budget": str(reference_budget),
+        "Reference Budget": str(claim.reference_budget or claim.budget),
         "Claimed": f"{claim.points:+.2f}",
     }
-    margin = _margin(results, pairs, results.runs)
+    margin = measured_margin(results, claim)
     peeking = None
     if any(choice.id == claim.reference for choice in results.study.choices):
         unfair = _margin(results, pairs, lambda place: results.chosen(place, results.score))
@@ -79,7 +87,7 @@ def _claim(results: Results, claim: Claim) -> Row:
         "If Chosen on Scored Rows": peeking,
         "Seeds": given(lambda known: known.n, margin),
         "Contexts": "; ".join(ours.context.id for ours, _ in pairs),
-        "Caveat": f"no win: {'; '.join(collapses)}" if collapses else None,
+        "Caveat": Absent("baseline collapsed", "; ".join(collapses)) if collapses else None,
     }
 
 

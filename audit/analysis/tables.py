@@ -12,6 +12,7 @@ from schemas.scores import AdmissibleScores
 @dataclass(frozen=True)
 class Analysis:
     results: Results
+    comparisons: list[comparisons.Compared]
     answers: list[answers.Answer]
     sentences: dict[str, str]  # by context
     headline: list[Table]  # the answers, and what qualifies them
@@ -36,6 +37,7 @@ def analyse(scores: AdmissibleScores) -> Analysis:
     data = [appendix.scores_table(results), comparisons.paired_table(results, compared)]
     return Analysis(
         results=results,
+        comparisons=compared,
         answers=advice,
         sentences={context.id: answers.sentence(results, context, advice) for context in results.contexts},
         headline=[table for table in headline if table.rows],

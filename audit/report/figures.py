@@ -1,12 +1,8 @@
 """The paper's Figures 3 to 6, the curves against labels, and confusion matrices."""
 
 import math
-import textwrap
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from io import BytesIO
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import matplotlib
 import numpy as np
@@ -14,75 +10,42 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from audit.analysis.claims import POINTS, measured_margin
+from audit.analysis.paired import Paired
 from audit.analysis.paper_tables import contract_pairs
 from audit.analysis.results import Absent, Place, Results, Value
 from audit.analysis.table import capitalised
-from audit.report.formats import printable
+from audit.analysis.tables import Analysis
+from audit.report.canvas import BLUE, GREY, INK, ORANGE, OTHERS, RED, Picture, grid, picture, shortened, with_legend
 
-WIDTH = 11.0  # inches
 MAX_PANELS, MAX_CLASSES_WITH_NUMBERS, MAX_CLASSES_WITH_NAMES = 24, 8, 20
-BLUE, ORANGE, GREY, INK = "#2563b0", "#d9730d", "#8a93a0", "#1c2430"
-OTHERS = ("#1a936f", "#8e5bb5", "#c2457b", "#7a6a2f")
-_STYLE: dict[Any, object] = {
-    "text.parse_math": False,  # a bundle's text stays text
-    "text.usetex": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "hda-audit",
-    "font.size": 9.5,
-    "axes.titlesize": 10,
-    "axes.titlelocation": "left",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#c5cbd3",
-    "axes.axisbelow": True,
-    "grid.color": "#e8ebef",
-    "legend.frameon": False,
-    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
-    **dict.fromkeys(("xtick.color", "ytick.color"), "#c5cbd3"),
-}
+MAX_ROWS = 60
 
 
-@dataclass(frozen=True)
-class Picture:
-    name: str  # of its files
-    title: str
-    note: str
-    svg: bytes
-    png: bytes
-
-
-def draw_figures(results: Results, qualifiers: list[str]) -> Iterator[Picture]:
-    """Those that have anything to show. Each carries the qualifiers, since a figure travels without its page."""
-    budget = "the middle one of each context's budgets"
-    figures: list[tuple[str, str, str, Callable[[Results], Figure | None]]] = [
-        ("curves", "Score against labels", "Means over seeds, with one standard deviation shaded.", _curves),
-        ("figure_03", "Figure 3. The anchor ladder", f"Mean scores at {budget}.", _ladder),
-        ("figure_04", "Figure 4. Contract sensitivity", "The primary method under either contract.", _contracts),
-        ("figure_05", "Figure 5. GapClosure by ratio", "0 is source-only, and 1 is the oracle.", _closures),
-        ("figure_06", "Figure 6. Same-budget differences", "Above the grey band, adaptation wins.", _deltas),
-        ("confusion", "Confusion matrices", f"The primary method at {budget}, in % of each true class.", _confusions),
+def draw_figures(analysis: Analysis, qualifiers: list[str]) -> list[Picture]:
+    """Those that have anything to show."""
+    results, budget = analysis.results, "the middle one of each context's budgets"
+    seeds = "The mean over seeds and its 95% interval. Right of the line, the method beats the reference."
+    bands = "Means over seeds, with one standard deviation shaded."
+    figures = [
+        ("claims", "Claimed and measured margins", seeds, partial(_claims, results)),
+        ("curves", "Score against labels", bands, partial(_curves, results)),
+        ("differences", "Paired differences", seeds, partial(_differences, analysis)),
+        ("figure_03", "Figure 3. The anchor ladder", f"Means at {budget}.", partial(_ladder, results)),
+        ("figure_04", "Figure 4. Contract sensitivity", f"Means at {budget}.", partial(_contracts, results)),
+        ("figure_05", "Figure 5. GapClosure by ratio", "The oracle is at 1.", partial(_closures, results)),
+        ("figure_06", "Figure 6. Same-budget differences", "Above the band is a win.", partial(_deltas, results)),
+        ("confusion", "Confusion matrices", f"In % of each true class, at {budget}.", partial(_confusions, results)),
     ]
-    stamp = textwrap.shorten(printable("; ".join(qualifiers)), 150)
-    for name, title, note, draw in figures:
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            if not (figure := draw(results)):
-                continue
-            figure.text(0.995, 0.03 / figure.get_figheight(), stamp, ha="right", va="bottom", color="#a8480b", size=8.5)
-            svg, png = BytesIO(), BytesIO()
-            figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-            figure.savefig(png, format="png", dpi=130, metadata={"Description": stamp, "Software": None})
-        shown = f" Only the first {MAX_PANELS} contexts are drawn." * (len(results.contexts) > MAX_PANELS)
-        yield Picture(name, title, note + shown, svg.getvalue(), png.getvalue())
+    left_out = " Withheld cells are left out." * bool(results.scores.withheld)
+    left_out += f" Only the first {MAX_PANELS} contexts are drawn." * (len(results.contexts) > MAX_PANELS)
+    pictures = (picture(name, title, note + left_out, draw, qualifiers) for name, title, note, draw in figures)
+    return list(filter(None, pictures))
 
 
 def _number(value: Value) -> float:
     """Matplotlib leaves out a point that is not a number."""
     return math.nan if isinstance(value, Absent) else value
-
-
-def _label(words: str, length: int) -> str:
-    return printable(words if len(words) <= length else words[: length - 1] + "…")
 
 
 def _series(results: Results, measure: Callable[[Place], Value]) -> list[list[Place]]:
@@ -95,34 +58,12 @@ def _middle(places: list[Place]) -> Place:
     return places[len(places) // 2]
 
 
-def _grid(panels: int, columns: int, height: float, left: float = 0.75, gap: float = 0.62) -> tuple[Figure, list[Axes]]:
-    """Margins are in inches. Fixing them takes a third of the time that an automatic layout does."""
-    columns = min(columns, panels)
-    rows = math.ceil(panels / columns)
-    top, bottom, between = 0.68, 0.72, 0.72
-    total = top + bottom + rows * height + (rows - 1) * between
-    width = (WIDTH - left - 0.2 - (columns - 1) * gap) / columns
-    figure = Figure(figsize=(WIDTH, total))
-    corners = [(left + i % columns * (width + gap), top + i // columns * (height + between)) for i in range(panels)]
-    return figure, [
-        figure.add_axes((x / WIDTH, 1 - (y + height) / total, width / WIDTH, height / total)) for x, y in corners
-    ]
-
-
-def _legend(figure: Figure) -> Figure:
-    entries = {
-        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(entries.values(), entries, loc="upper center", ncols=min(len(entries), 8), borderaxespad=0.3)
-    return figure
-
-
 def _curves(results: Results) -> Figure | None:
     matched = results.anchors.matched
     contexts = [context for context in results.contexts[:MAX_PANELS] if len(results.places(context, matched)) > 1]
     if not contexts:
         return None
-    figure, panels = _grid(len(contexts), 4, 3.6 if len(contexts) < 3 else 1.9)
+    figure, panels = grid(len(contexts), 4, 3.6 if len(contexts) < 3 else 1.9)
     colours = {matched: ORANGE}
     for axes, context in zip(panels, contexts, strict=True):
         for method in [matched, *results.methods(context, "primary", "coverage", "contributed")]:
@@ -136,10 +77,12 @@ def _curves(results: Results) -> Figure | None:
                 axes.fill_between(labels, mean - deviation, mean + deviation, color=colour, alpha=0.14, linewidth=0)
                 axes.plot(labels, mean, "o-", color=colour, markersize=4, label=results.name(method))
         places = results.places(context, matched)
+        for place in filter(results.collapse, places):
+            axes.plot(place.labels, _number(results.mean(place)), "X", color=RED, markersize=9, label="collapsed")
         if isinstance(oracle := results.mean(places[0].of(results.anchors.oracle)), float):
             axes.axhline(oracle, color=INK, linestyle=":", linewidth=1, label="oracle")
         ticks = [place.labels for place in places[:: math.ceil(len(places) / (10 if len(contexts) < 3 else 4))]]
-        axes.set(xscale="log", title=_label(context.id, 24))
+        axes.set(xscale="log", title=shortened(context.id, 24))
         axes.set_xticks(ticks, [f"{labels:,}" for labels in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
@@ -148,23 +91,78 @@ def _curves(results: Results) -> Figure | None:
         axes.set_ylabel(capitalised(results.metric))
     for axes in panels[-4:]:
         axes.set_xlabel("Target labels")
-    return _legend(figure)
+    return with_legend(figure)
+
+
+def _rows(names: Sequence[str], unit: str) -> tuple[Figure, Axes]:
+    """A horizontal scale with a row for each name."""
+    names = [shortened(name, 60) for name in names]
+    figure, (axes,) = grid(1, 1, max(0.26 * len(names), 0.6), left=0.3 + 0.075 * max(map(len, names)), titled=False)
+    axes.set_yticks(range(len(names)), names)
+    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=unit)
+    axes.grid(axis="x")
+    return figure, axes
+
+
+def _interval(axes: Axes, row: int, statistics: Paired, colour: str, label: str, scale: int = 1) -> None:
+    if statistics.interval:
+        axes.plot(np.multiply(statistics.interval, scale), (row, row), color=colour, linewidth=2.2)
+    axes.plot(statistics.mean_diff * scale, row, "o", color=colour, markersize=6, label=label)
+
+
+def _differences(analysis: Analysis) -> Figure | None:
+    results = analysis.results
+    rows = [(one, one.statistics) for one in analysis.comparisons if isinstance(one.statistics, Paired)]
+    if not rows:
+        return None
+    names = [
+        f"{one.place.context.id} · {one.place.labels:,} labels · "
+        f"{results.name(one.place.method)} − {results.name(one.reference)}"
+        for one, _ in rows[:MAX_ROWS]
+    ]
+    cut = f" (the first {MAX_ROWS} of {len(rows)} comparisons)" * (len(rows) > MAX_ROWS)
+    figure, axes = _rows(names, f"Difference in {results.metric}{cut}")
+    tolerance = results.study.answer_tolerance
+    axes.axvspan(-tolerance, tolerance, color=GREY, alpha=0.16, linewidth=0, label=f"within {tolerance:g}")
+    axes.axvline(0, color=INK, linewidth=0.8)
+    for row, (one, statistics) in enumerate(rows[:MAX_ROWS]):
+        low, high = statistics.interval or (0, 0)
+        if results.collapse(one.baseline):
+            _interval(axes, row, statistics, RED, "reference collapsed")
+        elif low > 0 or high < 0:
+            _interval(axes, row, statistics, *((BLUE, "above zero") if low > 0 else (ORANGE, "below zero")))
+        else:
+            _interval(axes, row, statistics, GREY, "not apart from zero")
+    return with_legend(figure)
+
+
+def _claims(results: Results) -> Figure | None:
+    margins = ((claim, measured_margin(results, claim)) for claim in results.study.claims[:MAX_ROWS])
+    if not (rows := [(claim, margin) for claim, margin in margins if isinstance(margin, Paired)]):
+        return None
+    names = [
+        f"{results.name(one.method)} at {one.budget} − "
+        f"{results.name(one.reference)} at {one.reference_budget or one.budget}"
+        for one, _ in rows
+    ]
+    figure, axes = _rows(names, f"Points of {results.metric}")
+    axes.axvline(0, color=INK, linewidth=0.8)
+    for row, (claim, margin) in enumerate(rows):
+        _interval(axes, row, margin, BLUE, "measured", POINTS)
+        axes.plot(claim.points, row, "D", color=ORANGE, mfc="none", mew=1.6, label="claimed")
+    return with_legend(figure)
 
 
 def _dots(results: Results, names: Sequence[str], rows: dict[tuple[str, str, str], list[Value]]) -> Figure:
     """A row of markers for each name. `rows` is keyed by label, marker and colour."""
-    names = [_label(name, 60) for name in names]
-    figure, (axes,) = _grid(1, 1, max(0.29 * len(names), 0.6), left=0.3 + 0.075 * max(map(len, names)))
+    figure, axes = _rows(names, capitalised(results.metric))
     values = np.array([[_number(value) for value in row] for row in rows.values()])
     axes.hlines(range(len(names)), np.fmin.reduce(values), np.fmax.reduce(values), color="#d5dae1", linewidth=2)
     for (label, marker, colour), row in zip(rows, values, strict=True):
         if not np.isnan(row).all():
             face = "none" if marker == "D" else colour
             axes.plot(row, range(len(names)), marker, color=colour, mfc=face, mew=1.6, markersize=7.5, label=label)
-    axes.set_yticks(range(len(names)), names)
-    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=capitalised(results.metric))
-    axes.grid(axis="x")
-    return _legend(figure)
+    return with_legend(figure)
 
 
 def _ladder(results: Results) -> Figure | None:
@@ -197,7 +195,7 @@ def _bars(results: Results, measure: Callable[[Place], Value], label: str, band:
     """A group of bars for each context, darker as the budget grows."""
     if not (series := _series(results, measure)):
         return None
-    figure, (axes,) = _grid(1, 1, 2.9)
+    figure, (axes,) = grid(1, 1, 2.7, titled=False)
     ratios = sorted({place.ratio for places in series for place in places}, key=lambda ratio: -float(ratio[2:]))
     width = 0.75 / max(3, *map(len, series))
     for rank, ratio in enumerate(ratios):
@@ -213,11 +211,13 @@ def _bars(results: Results, measure: Callable[[Place], Value], label: str, band:
         axes.axhspan(-band, band, color=GREY, alpha=0.22, linewidth=0, zorder=0.6, label=f"tie: within {band:g}")
     axes.axhline(0, color=INK, linewidth=0.8)
     length = max(4, 110 // len(series))
-    names = [f"{_label(one[0].context.id, length)}\n{_label(results.name(one[0].method), length)}" for one in series]
+    names = [
+        f"{shortened(one[0].context.id, length)}\n{shortened(results.name(one[0].method), length)}" for one in series
+    ]
     axes.set_xticks(range(len(series)), names)
     axes.set(ylabel=label, xlim=(-0.6, len(series) - 0.4))
     axes.grid(axis="y")
-    return _legend(figure)
+    return with_legend(figure)
 
 
 def _closures(results: Results) -> Figure | None:
@@ -238,12 +238,12 @@ def _confusions(results: Results) -> Figure | None:
     found = [(place, runs) for place in places if not isinstance(runs := results.runs(place), Absent)]
     if not found:
         return None
-    figure, panels = _grid(len(found), 4, 3.2 if len(found) < 3 else 1.6, left=1.2, gap=0.85)
+    figure, panels = grid(len(found), 4, 3.2 if len(found) < 3 else 1.6, left=1.2, gap=0.85)
     for axes, (place, runs) in zip(panels, found, strict=True):
         counts = np.sum([run.confusion for run in runs], axis=0)
         shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=115, interpolation="none")
-        classes = [_label(name, 12) for name in results.study.classes_of(place.context)]
+        classes = [shortened(name, 12) for name in results.study.classes_of(place.context)]
         if len(classes) <= MAX_CLASSES_WITH_NAMES:
             axes.set_xticks(range(len(classes)), classes, rotation=30, ha="right", rotation_mode="anchor", size=8)
             axes.set_yticks(range(len(classes)), classes, size=8)
@@ -252,6 +252,6 @@ def _confusions(results: Results) -> Figure | None:
             axes.text(
                 predicted, true, f"{share:.0f}", ha="center", va="center", size=8, c="white" if share > 60 else INK
             )
-        axes.set_title(_label(f"{place.context.id} · {results.name(place.method)} · {place.ratio}", 28))
+        axes.set_title(shortened(f"{place.context.id} · {results.name(place.method)} · {place.ratio}", 28))
     figure.text(0.5, 1 - 0.2 / figure.get_figheight(), "Rows: true class. Columns: predicted class.", ha="center")
     return figure

@@ -1,16 +1,14 @@
 """index.html: one file, with no scripts and nothing to fetch."""
 
 from base64 import b64encode
-from collections import Counter
-from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from audit.analysis.answers import context_pattern
 from audit.analysis.results import Absent
 from audit.analysis.table import Entry, text
+from audit.report.canvas import Picture
 from audit.report.contents import Contents
-from audit.report.figures import Picture
 from audit.report.formats import has_numbers, is_numeric, numeric_columns, printable
 
 MAX_ROWS = 400  # of a table on the page; its CSV file has them all
@@ -41,14 +39,15 @@ def render_page(contents: Contents, pictures: list[Picture]) -> str:
     )
     templates.filters |= {"shown": _shown, "tone": lambda entry: _TONES.get(text(entry), ""), "base64": _base64}
     templates.tests |= {"absent": lambda entry: isinstance(entry, Absent), "informative": has_numbers}
-    answers = analysis.answers if analysis else []
+    answers: dict[str, dict[str, dict[int, Entry]]] = {}  # by context, method and label count
+    for one in analysis.answers if analysis else []:
+        answers.setdefault(one.place.context.id, {}).setdefault(one.place.method, {})[one.place.labels] = one.advice
     return templates.get_template("page.html").render(
         verification=verification,
         meaning=_VERDICTS[verification.verdict],
         analysis=analysis,
         qualifiers=contents.qualifiers,
-        answers={name: list(found) for name, found in groupby(answers, lambda one: one.place.context.id)},
-        tally=Counter(text(one.advice) for one in answers),
+        answers=answers,
         pictures=pictures,
         checks=contents.checks,
         rerun=contents.rerun,

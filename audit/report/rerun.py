@@ -24,7 +24,9 @@ def rerun_table(results: Results) -> Table:
         "The rerun minus the printed value. The feature maps, splits and networks are reconstructions, so a "
         "difference does not show that the paper is wrong. Nothing was tuned toward a printed number."
     )
-    return tabulate("rerun", "This rerun beside the printed values", note, rows)
+    verdicts = [row["Direction"] for row in rows if isinstance(row.get("Direction"), str)]
+    outcome = f": the direction agrees in {verdicts.count('agrees')} of {len(verdicts)}" * bool(verdicts)
+    return tabulate("rerun", f"This rerun beside the printed values{outcome}", note, rows)
 
 
 def _task(study: Study, context: Context) -> tuple[object, ...]:

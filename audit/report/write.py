@@ -16,7 +16,7 @@ def write_report(verification: Verification, out: Path | str) -> Path:
     if out.resolve().is_relative_to(Path(verification.bundle).resolve()):
         raise InputError(f"{out}: inside the bundle, which would then differ from its seal; choose another --out")
     contents = report_contents(verification)
-    pictures = list(draw_figures(contents.analysis.results, contents.qualifiers)) if contents.analysis else []
+    pictures = draw_figures(contents.analysis, contents.qualifiers) if contents.analysis else []
     files = {name: text.encode() for name, text in contents.table_files().items()}
     for picture in pictures:
         files |= {f"{picture.name}.svg": picture.svg, f"{picture.name}.png": picture.png}

@@ -111,3 +111,28 @@ def _domain(study, context, name):
     return DomainRecord.model_construct(
         dataset=record, classes=classes, rows=DIGEST, partitions=partitions, shortcuts=()
     )
+
+
+def jstn_like_study():
+    """Two native tasks that score accuracy on the unlabelled pool, with a choice and two claims."""
+    rights = {"regime": "any-source", "partitions": ["source", "labelled", "validation", "unlabelled"]}
+    roles = {"jstn": "primary", "first": "baseline", "second": "baseline"}
+    task = {
+        "sources": ["cicids2017", "unsw-nb15"],
+        "target": "ton-iot",
+        "contract": "native",
+        "budgets": ["1:50", "1:5"],
+    }
+    return own_study(
+        metric="accuracy",
+        scored="unlabelled",
+        splits={"ton-iot": {"test": 0, "unlabelled": 1000, "reserve": 500}},
+        contexts=[task | {"id": "a"}, task | {"id": "b", "classes": ["normal", "scan"]}],
+        methods=[{"id": name, "learner": name, "role": role} | rights for name, role in roles.items()],
+        choices=[{"id": "best", "among": ["first", "second"]}],
+        comparisons=[{"method": "jstn", "reference": "best", "family": "baselines"}],
+        claims=[
+            {"method": "jstn", "reference": "best", "points": 7.75, "budget": "1:5"},
+            {"method": "jstn", "reference": "jstn", "points": -1.13, "budget": "1:50", "reference_budget": "1:5"},
+        ],
+    )

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from decimal import Decimal
+from fractions import Fraction
 
 from audit.plan import compared_cells, load_study
 from audit.review.printed.cells import RATIO, Printed, plain
@@ -37,7 +38,11 @@ def check_protocol(ledger: Ledger, tables: Tables, manuscript: Manuscript) -> No
     for row in tables[5]:
         splits = {study.splits[contexts[one.context].target] for one in tables[4] if one.context in contexts}
         for split in splits:
-            sizes = {"labels": split.labels(row.ratio), "unlabelled": split.unlabelled, "test": split.test}
+            sizes = {
+                "labels": split.unlabelled // Fraction(row.ratio[2:]),
+                "unlabelled": split.unlabelled,
+                "test": split.test,
+            }
             for column, size in sizes.items():
                 _compare(ledger, row[column], row[column].count().low, size)
     for row in tables[9]:
@@ -46,8 +51,9 @@ def check_protocol(ledger: Ledger, tables: Tables, manuscript: Manuscript) -> No
 
 
 def _compare(ledger: Ledger, cell: Printed, printed: object, declared: object) -> None:
-    status: PaperStatus = "consistent" if printed == declared else "inconsistent"
-    ledger.record("study", status, cell, declared, f"the table gives {printed}, and the study {declared}")
+    if ledger.can_check("study", cell):
+        status: PaperStatus = "consistent" if printed == declared else "inconsistent"
+        ledger.record("study", status, cell, declared, f"the table gives {printed}, and the study {declared}")
 
 
 def _check_context(ledger: Ledger, row: Row, study: Study, context: Context, manuscript: Manuscript) -> None:
@@ -81,7 +87,7 @@ def _check_policy(ledger: Ledger, item: str, cell: Printed, study: Study) -> Non
     if item == "seedlist":
         _compare(ledger, cell, re.findall(r"\d+", cell.text), list(map(str, study.seeds)))
     elif item in _SETTINGS:
-        if not (number := re.match(r"(\d[\d.]{0,9}\b)(?: ?[×x] ?10\^([-−]?\d\d?))?", cell.text)):
+        if not (number := re.match(r"(\d{1,9}(?:\.\d{1,9})?)(?:(?: ?[×x] ?10\^|[eE])([-−]?\d\d?))?", cell.text)):
             raise cell.unreadable("a number")
         printed = float(Decimal(number[1]).scaleb(int((number[2] or "0").replace("−", "-"))))
         declared = {study.settings_of(entry).get(_SETTINGS[item]) for entry in networks}

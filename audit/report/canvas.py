@@ -1,0 +1,89 @@
+"""The look that all figures share, and how one becomes files."""
+
+import math
+import textwrap
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from audit.report.formats import printable
+
+WIDTH = 11.0  # inches
+BLUE, ORANGE, RED, GREY, INK = "#2563b0", "#d9730d", "#b3202d", "#8a93a0", "#1c2430"
+OTHERS = ("#1a936f", "#8e5bb5", "#c2457b", "#7a6a2f")
+_STYLE: dict[Any, object] = {
+    "text.parse_math": False,  # a bundle's text stays text
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "hda-audit",
+    "font.size": 9.5,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#c5cbd3",
+    "axes.axisbelow": True,
+    "grid.color": "#e8ebef",
+    "legend.frameon": False,
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
+    **dict.fromkeys(("xtick.color", "ytick.color"), "#c5cbd3"),
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str  # of its files
+    title: str
+    note: str
+    svg: bytes
+    png: bytes
+
+
+def picture(
+    name: str, title: str, note: str, draw: Callable[[], Figure | None], qualifiers: list[str]
+) -> Picture | None:
+    """None if there is nothing to draw. A figure carries the qualifiers, since it travels without its page."""
+    stamp = textwrap.fill(printable("; ".join(qualifiers)), 160, max_lines=2)
+    svg, png = BytesIO(), BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        if not (figure := draw()):
+            return None
+        figure.text(0.995, 0.03 / figure.get_figheight(), stamp, ha="right", va="bottom", color="#a8480b", size=8.5)
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(png, format="png", dpi=130, metadata={"Description": stamp, "Software": None})
+    return Picture(name, title, note, svg.getvalue(), png.getvalue())
+
+
+def shortened(words: str, length: int) -> str:
+    return printable(words if len(words) <= length else words[: length - 1] + "…")
+
+
+def grid(
+    panels: int, columns: int, height: float, left: float = 0.75, gap: float = 0.62, titled: bool = True
+) -> tuple[Figure, list[Axes]]:
+    """Margins are in inches. They are fixed, since an automatic layout draws every figure twice."""
+    columns = min(columns, panels)
+    rows = math.ceil(panels / columns)
+    top, bottom, between = 0.68 if titled else 0.42, 0.76, 0.72
+    total = top + bottom + rows * height + (rows - 1) * between
+    width = (WIDTH - left - 0.2 - (columns - 1) * gap) / columns
+    figure = Figure(figsize=(WIDTH, total))
+    corners = [(left + i % columns * (width + gap), top + i // columns * (height + between)) for i in range(panels)]
+    return figure, [
+        figure.add_axes((x / WIDTH, 1 - (y + height) / total, width / WIDTH, height / total)) for x, y in corners
+    ]
+
+
+def with_legend(figure: Figure) -> Figure:
+    entries = {
+        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries, loc="upper center", ncols=min(len(entries), 8), borderaxespad=0.3)
+    return figure
