@@ -1,4 +1,4 @@
-"""CWAN, the Conditional Weighting Adversarial Network (Yao et al., IEEE TNNLS 2023), after its authors' code."""
+"""CWAN, the Conditional Weighting Adversarial Network (Yao et al.), after its authors' code."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from torch import Tensor
 
 from methods.interface import Task
 from methods.parameters import Layout, Weights, apply, linear
+from methods.settings import require_whole_numbers
 from methods.stack import Stack
 from methods.streams import TARGET, Rows
 from methods.terms import ClassMeans, cross_entropy, divergence, sigmoid, soft_centroids, weighted_sum
@@ -24,6 +25,10 @@ class Settings(NetworkSettings):
     tie_weight: float = 1.0
     discriminator_hidden: int = 16
     discriminator_learning_rate: float = 1e-3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole_numbers(self, discriminator_hidden=1)
 
 
 def source_weights(sources: Sequence[ClassMeans], target: ClassMeans) -> Tensor:

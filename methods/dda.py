@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from methods.parameters import Layout, Matrix, Weights
+from methods.settings import require_whole_numbers
 from methods.stack import Stack
 from methods.streams import TARGET, Rows
 from methods.terms import ClassMeans, class_total, cross_entropy, squared_length, weighted_sum, winners
@@ -25,6 +26,10 @@ class Settings(NetworkSettings):
     spread_weight: float = 0.002  # τ
     ridge_weight: float = 0.001  # λ
     round_epochs: int = 1  # the first round fits the labelled target rows alone; each later one labels the pool anew
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole_numbers(self, round_epochs=1)
 
 
 def squared_error(logits: Tensor, classes: Tensor) -> Tensor:

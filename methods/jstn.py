@@ -15,6 +15,7 @@ from methods.kmeans import cluster
 from methods.layers import read_out
 from methods.parameters import Layout, Weights, apply, linear
 from methods.semantics import SemanticNetwork, SemanticSettings
+from methods.settings import require_whole_numbers
 from methods.stack import Stack
 from methods.streams import Rows
 from methods.terms import (
@@ -48,6 +49,10 @@ class Settings(SemanticSettings):
     explicit: bool = True
     weighting: bool = True
     refiner: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole_numbers(self, representatives=1)
 
 
 def source_weight(source: ClassMeans, labelled: ClassMeans) -> Tensor:

@@ -1,4 +1,4 @@
-"""An adaptation of PMGN, the Prototype-Matching Graph Network (Wang et al., ACM Multimedia 2020). One source.
+"""An adaptation of PMGN, the Prototype-Matching Graph Network (ACM Multimedia 2020). One source.
 
 The released model lets test rows exchange messages. Here every node hears only a support set of training rows, so
 that a row's prediction does not depend on its batch.
@@ -13,6 +13,7 @@ from torch.nn.functional import leaky_relu_, logsigmoid, pad
 
 from methods.edges import SLOPE, edge_logits
 from methods.parameters import Layout, Matrix, Weights, apply, linear
+from methods.settings import require_whole_numbers
 from methods.stack import Stack, source_name
 from methods.streams import TARGET, Rows
 from methods.terms import TINY, ClassMeans, cross_entropy, length, sigmoid, squared_length, weighted_sum
@@ -29,6 +30,12 @@ class Settings(NetworkSettings):
     edge_hidden: int = 32
     shots: int = 2  # support rows for each class and domain
     dropout: float = 0.2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole_numbers(self, edge_hidden=2, shots=1)
+        if not 0 <= self.dropout < 1:
+            raise ValueError(f"dropout must be at least 0 and under 1, not {self.dropout!r}")
 
 
 def label_edges(support_classes: Tensor, node_classes: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""STN, the Soft Transfer Network (Yao et al., ACM Multimedia 2019), after its authors' code.
+"""STN, the Soft Transfer Network (Yao et al., arXiv 1908.10552), after its authors' code.
 
 Its form for several sources is a reconstruction.
 """

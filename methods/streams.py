@@ -1,5 +1,6 @@
 """Batches of one partition for a stack of seeds, in (seed, feature, row) layout."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
@@ -46,13 +47,18 @@ class Stream:
         self.y = None if y is None else torch.from_numpy(np.stack(y)).to(device, torch.int64)
         self.undrawn = np.empty((len(x), 0), np.int64)
         self.by_class: tuple[Tensor, Tensor] | None = None
+        self.everything: Rows | None = None
 
     def draw(self, steps: int, batch: int, generators: Sequence[np.random.Generator]) -> Tensor:
         """The row numbers of the next batches: (step, seed, row)."""
-        order, needed = [self.undrawn], steps * batch
-        for _ in range(self.undrawn.shape[1], needed, self.size):
-            order.append(np.stack([generator.permutation(self.size) for generator in generators]))
-        drawn, self.undrawn = np.split(np.concatenate(order, 1), [needed], 1)
+        left, needed = self.undrawn.shape[1], steps * batch
+        order = np.empty((len(generators), left + math.ceil((needed - left) / self.size) * self.size), np.int64)
+        order[:, :left] = self.undrawn
+        for fresh, generator in zip(order[:, left:], generators, strict=True):
+            passes = fresh.reshape(-1, self.size)
+            passes[:] = np.arange(self.size)
+            generator.permuted(passes, axis=1, out=passes)
+        drawn, self.undrawn = np.split(order, [needed], 1)
         return torch.from_numpy(drawn.reshape(-1, steps, batch)).to(self.x.device).transpose(0, 1)
 
     def take(self, numbers: Tensor) -> Rows:
@@ -74,8 +80,10 @@ class Stream:
 
     def whole(self) -> Rows:
         """Every row, for every seed."""
-        rows = self.take(torch.arange(self.size, device=self.x.device).expand(len(self.first_row), -1))
-        return Rows(self.domain, rows.x.contiguous(), rows.y)
+        if self.everything is None:
+            rows = self.take(torch.arange(self.size, device=self.x.device).expand(len(self.first_row), -1))
+            self.everything = Rows(self.domain, rows.x.contiguous(), rows.y)
+        return self.everything
 
     def batches(self, draws: Tensor | None) -> Iterator[Rows]:
         """The drawn batches, or without draws the whole partition again and again."""
@@ -95,4 +103,4 @@ class Stream:
         """Drop every seed but those in `slots`."""
         self.first_row, self.undrawn = self.first_row[slots], self.undrawn[slots]
         self.y = None if self.y is None else self.y[slots]
-        self.by_class = None
+        self.by_class = self.everything = None

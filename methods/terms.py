@@ -83,8 +83,8 @@ def sigmoid(x: Tensor) -> Tensor:
 
 def weighted_sum(*terms: tuple[float, Tensor]) -> Tensor:
     """The total of (weight, loss) pairs, in fewer operations than multiplying and adding them one by one."""
-    weights, losses = zip(*terms, strict=True)
-    return (torch.stack(losses, 1) * losses[0].new_tensor(weights)).sum(1)
+    losses = torch.stack([loss for _, loss in terms], 1)
+    return (losses * losses.new_tensor([weight for weight, _ in terms])).sum(1)
 
 
 def cross_entropy(log_p: Tensor, classes: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from methods.interface import Task
 from methods.parameters import Layout, Matrix, Parameters, Weights
+from methods.settings import require_whole_numbers
 from methods.stack import Stack, source_name
 from methods.streams import TARGET, Rows
 from methods.training import Network, NetworkSettings
@@ -30,6 +31,10 @@ class Settings(NetworkSettings):
     depth: int = 7
     codes_per_tree: int = 20
     source_epochs: int = 50
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole_numbers(self, trees=1, depth=1, codes_per_tree=1, source_epochs=1)
 
 
 def reach(gates: Tensor) -> Tensor:

@@ -63,7 +63,9 @@ def _survivors(splits: Splits, feature: int, trees: int) -> tuple[NDArray[np.flo
     too_low, too_high = np.zeros((2, len(thresholds) + 1, trees), splits.left.dtype)
     np.bitwise_or.at(too_low, (rank + 1, splits.tree[mine]), splits.left[mine])
     np.bitwise_or.at(too_high, (rank, splits.tree[mine]), splits.right[mine])
-    return thresholds, ~(np.bitwise_or.accumulate(too_low) | np.bitwise_or.accumulate(too_high[::-1])[::-1])
+    struck: Masks = np.bitwise_or.accumulate(too_low)
+    struck |= np.bitwise_or.accumulate(too_high[::-1])[::-1]
+    return thresholds, ~struck
 
 
 class Forest:

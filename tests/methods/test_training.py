@@ -84,10 +84,24 @@ def test_every_term_moves_the_weights(name, change):
     assert np.abs(predictions(**change) - predictions()).max() > 1e-5
 
 
-@pytest.mark.parametrize("settings", [{"batch": "all"}, {"batch": 0}, {"epochs": 0}, {"patience": -1}, {"code": 2.5}])
-def test_impossible_setting_is_refused(settings):
-    with pytest.raises(ValueError, match=next(iter(settings))):
-        learner("gga", **settings)
+@pytest.mark.parametrize(
+    ("name", "setting", "value"),
+    [
+        ("gga", "batch", "all"),
+        ("gga", "epochs", 0),
+        ("mlp", "code", 2.5),
+        ("jstn", "patience", -1),
+        ("jstn", "representatives", 0),
+        ("pmgn", "dropout", 1),
+        ("cwan", "discriminator_hidden", 0),
+        ("ddac", "round_epochs", 0),
+        ("tnt", "depth", 0),
+        ("lightgbm", "min_data_in_leaf", "auto"),
+    ],
+)
+def test_impossible_setting_is_refused(name, setting, value):
+    with pytest.raises(ValueError, match=setting):
+        learner(name, **{setting: value})
 
 
 def test_task_outside_the_regime_is_refused():
