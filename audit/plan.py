@@ -5,13 +5,10 @@ from itertools import islice
 
 from pydantic import ValidationError
 
-from audit.studies import load_study
 from schemas.errors import InputError
 from schemas.model import explain
 from schemas.records import Cell, RunSpec, Selection
 from schemas.study import Comparison, Context, MethodEntry, Study
-
-__all__ = ["compared_cells", "load_study", "narrowing", "planned_runs", "select", "with_contributed"]
 
 MAX_RUNS = 200_000
 

@@ -68,8 +68,8 @@ def compare_study(baseline: Path, data: Path, scratch: Path, out: Path) -> None:
     print(
         f"baseline on {CORES} cores, from two seeds: {estimate:.0f} s; ours is {estimate / cold.wall:.2f} times faster"
     )
-    # An upper bound for the gates, hashing and signing: it also has reading, start-up, transfer and idle workers.
-    outside = 1 - sum(side["cpu"] for side in ours.values()) / (CORES * cold.wall)
-    print(f"core time outside fit and predict: {outside:.1%}")
+    # An upper bound for the gates, hashing and signing: it also has the reading, the imports and the transfers.
+    training = sum(side["cpu"] for side in ours.values())
+    print(f"CPU outside fit and predict: {1 - training / cold.cpu:.1%}")
     size = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
     print(f"evidence: {size / len(records) / 1e6:.3f} MB a run")

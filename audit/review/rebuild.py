@@ -37,9 +37,13 @@ def rebuild(
             files |= {file.sha256: file.published for file in own.files}
             failures += _same_data(own, recorded)
         if not failures:
-            prepared = preparation.context(context)
-            if not (failures := _same_context(prepared, opened)):
-                rebuilt[name] = prepared
+            try:
+                prepared = preparation.context(context)
+            except InputError as error:
+                failures = [failure("data", name, "gates that pass on your files, as the bundle records", error)]
+            else:
+                if not (failures := _same_context(prepared, opened)):
+                    rebuilt[name] = prepared
         inspection.reject(inspection.runs_of(name), failures)
     if unchecked and len(unchecked) == len(inspection.contexts):
         raise MissingDataError("\n".join(dict.fromkeys(unchecked.values())))

@@ -25,6 +25,11 @@ class Request:
         return planned_runs(self.study, [self.selection])
 
     @property
+    def data_folder(self) -> Path | None:
+        """Where the data is if `--data` does not say. A study with a stand-in generates its own."""
+        return None if self.study.stand_in else self.folder
+
+    @property
     def narrowed(self) -> str:
         return narrowing(self.study, self.runs)
 

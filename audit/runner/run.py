@@ -66,9 +66,7 @@ def run(
         raise InputError(f"--device {device}: give cpu or cuda")
     request = dry_run(study, contexts=contexts, methods=methods, ratios=ratios, seeds=seeds)
     signer, learners = signing_key(Path(key) if key else None), request.learners()
-    preparation = Preparation(
-        request.declared, Path(data) if data else None if request.study.stand_in else request.folder
-    )
+    preparation = Preparation(request.declared, Path(data) if data else request.data_folder)
     selection, missing = _with_data(request, preparation)
     wanted = planned_runs(request.study, [selection])
     datasets = {name: preparation.table(name).record for name in _datasets(request.study, selection)}
