@@ -6,8 +6,9 @@ from io import StringIO
 import numpy as np
 
 from audit.data.encoder import contract_features
-from audit.plan import load_study, narrowing, planned_runs, select
+from audit.plan import narrowing, planned_runs, select
 from audit.report.contents import report_contents
+from audit.studies import load_study
 from schemas.dataset import DatasetRecord
 from schemas.findings import Finding
 from schemas.records import ContextRecord, DomainRecord, EncodedFeature, Environment, Metrics

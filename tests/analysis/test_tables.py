@@ -6,7 +6,8 @@ import pytest
 
 from audit.analysis.formulas import pattern
 from audit.analysis.tables import analyse
-from audit.plan import load_study, select, with_contributed
+from audit.plan import select, with_contributed
+from audit.studies import load_study
 from schemas.records import Cell
 from tests.analysis.made_up import changed, jstn_like_study, made_up, own_study, tables_of, verified
 

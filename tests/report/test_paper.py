@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 
-from audit.plan import load_study, select
+from audit.plan import select
 from audit.report.paper import show_paper
 from audit.review.printed import PUBLISHED, check_paper
+from audit.studies import load_study
 from schemas.errors import InputError
 from schemas.published import COLUMNS
 from schemas.records import Cell

@@ -5,11 +5,12 @@ from collections import Counter
 from decimal import Decimal
 from fractions import Fraction
 
-from audit.plan import compared_cells, load_study
+from audit.plan import compared_cells
 from audit.review.printed.cells import RATIO, Printed, plain
 from audit.review.printed.intervals import unknown
 from audit.review.printed.ledger import Ledger
 from audit.review.printed.reader import Row, Tables
+from audit.studies import load_study
 from schemas.published import Manuscript, PaperStatus
 from schemas.study import Context, Study
 
