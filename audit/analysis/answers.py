@@ -1,6 +1,7 @@
 """Should we adapt, or label more? The answer for each budget, and what adaptation is worth in labels."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -13,8 +14,6 @@ from audit.analysis.table import Table, fixed, mean_and_interval, tabulate, text
 from schemas.study import Context
 
 Advice = Literal["adapt", "label", "tie", "too few seeds"]
-# With fewer seeds than this, all of them fall on one side by chance more often than 5% of the time.
-RELIABLE_SEEDS = 6
 _PHRASES = {
     "adapt": "wins",
     "label": "loses",
@@ -64,6 +63,7 @@ def answers_table(results: Results, answers: list[Answer]) -> Table:
             "Difference [95% CI]": given(mean_and_interval, one.statistics),
             "Answer": one.advice,
             "Worth in Labels": one.worth,
+            "Seeds": given(lambda known: known.n, one.statistics),
         }
         for one in answers
     ]
@@ -112,11 +112,14 @@ def sentence(results: Results, context: Context, answers: list[Answer]) -> str:
     parts = [f"{_PHRASES.get(key, f'is {key}')} at {_listed(budgets)}" for key, budgets in by_advice.items()]
     words = f"Against target-only learning in {results.metric}, {results.name(place.method)} {'; '.join(parts)}."
     gaps = [results.gap(one) for one in results.places(context, place.method)]
-    shares = given_all(lambda known: " to ".join(dict.fromkeys(f"{end(known):.0%}" for end in (min, max))), gaps)
-    if isinstance(shares, str):
-        words += f" It recovers {shares} of the headroom."
-    seeds = min((one.statistics.n for one in mine if isinstance(one.statistics, Paired)), default=RELIABLE_SEEDS)
-    return words + f" With {seeds} seeds, the intervals are too narrow to rely on." * (1 < seeds < RELIABLE_SEEDS)
+    recovered = given_all(_recovered, gaps)
+    return f"{words} {recovered}" if isinstance(recovered, str) else words
+
+
+def _recovered(gaps: Sequence[float]) -> str:
+    if max(gaps) < 0:
+        return "It scores below source-only."
+    return f"It recovers {' to '.join(dict.fromkeys(f'{end(gaps):z.0%}' for end in (min, max)))} of the headroom."
 
 
 def _listed(parts: list[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from audit.analysis import formulas
-from audit.analysis.results import Absent, Results, Runs, given
+from audit.analysis.results import Absent, Results, Runs, given, single_class_runs
 from audit.analysis.table import Entry, Row, Table, capitalised, fixed, mean_and_deviation, tabulate
 from schemas.dataset import Dataset, DatasetRecord
 from schemas.records import DomainRecord, Metrics
@@ -52,12 +52,13 @@ def methods_table(results: Results) -> Table:
             "GapClosure": fixed(results.gap(place)),
             **{title: given(mean, results.runs(place), metric) for metric, title in secondary.items()},
             "Majority Class": fixed(results.majority(place)),
+            "Seeds Predicting One Class": given(single_class_runs, results.runs(place)) or None,
         }
         for place, role in results.planned()
     ]
     note = (
         "Means over seeds. W. is weighted by class size. A twin is a scored row with the features of a labelled "
-        f"training row. The last score is the {results.metric} of always predicting the commonest class."
+        f"training row. The majority-class score is the {results.metric} of always predicting the commonest class."
     )
     return tabulate("methods", "Every method and metric", note, rows)
 
@@ -85,12 +86,18 @@ def shortcuts_table(results: Results) -> Table:
             "Kind": shortcut.kind,
             "Column": shortcut.column,
             "Evidence": shortcut.evidence,
-            "Kept From the Models": "yes" if shortcut.excluded else "no",
+            "Column Excluded": "yes" if shortcut.excluded else "no",
         }
         for name, shortcut in found
     ]
-    note = "What gives the label away in the training rows. One that the models can see may inflate every score."
+    note = "What gives the label away in the training rows, or makes it ambiguous."
     return tabulate("shortcuts", "Shortcuts", note, rows)
+
+
+def visible_shortcuts(results: Results) -> list[str]:
+    """The columns that give the label away to the models. Reading removes spellings, and conflicts give nothing."""
+    shortcuts = (shortcut for domain in _domains(results) for shortcut in domain.shortcuts if not shortcut.excluded)
+    return sorted({one.column for one in shortcuts if one.kind not in ("spelling", "conflicting labels")})
 
 
 def appendix_tables(results: Results) -> list[Table]:
@@ -170,7 +177,8 @@ def _splits(results: Results) -> Iterator[Row]:
         title = results.study.datasets[domain.dataset.name].title
         for partition, counts in domain.partitions.items():
             by_class = _by_class(domain.classes, counts) if len(counts) > 1 else "no labels"
-            yield {"Data Set": title, "Partition": partition, "Rows": sum(counts), "By Class": by_class}
+            if any(counts):
+                yield {"Data Set": title, "Partition": partition, "Rows": sum(counts), "By Class": by_class}
 
 
 def _support(results: Results) -> Iterator[Row]:

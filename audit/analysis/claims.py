@@ -48,6 +48,19 @@ def measured_margin(results: Results, claim: Claim) -> Paired | Absent:
     return _margin(results, _pairs(results, claim), results.runs)
 
 
+def describe(results: Results, claim: Claim) -> str:
+    method, reference = results.name(claim.method), results.name(claim.reference)
+    if claim.reference_budget:
+        return f"{method} at {claim.budget} − {reference} at {claim.reference_budget}"
+    return f"{method} − {reference} at {claim.budget}"
+
+
+def collapsed_references(results: Results, claim: Claim) -> Absent | None:
+    """A margin over a collapsed reference cannot bear a claim out."""
+    reasons = [collapse.reason for _, theirs in _pairs(results, claim) if (collapse := results.collapse(theirs))]
+    return Absent("baseline collapsed", "; ".join(reasons)) if reasons else None
+
+
 def _pairs(results: Results, claim: Claim) -> list[tuple[Place, Place]]:
     """The method and its reference, in each context where both were planned."""
     return [
@@ -60,34 +73,30 @@ def _pairs(results: Results, claim: Claim) -> list[tuple[Place, Place]]:
 
 def _claim(results: Results, claim: Claim) -> Row:
     pairs = _pairs(results, claim)
-    row = {
-        "Method": results.name(claim.method),
-        "Budget": str(claim.budget),
-        "Reference": results.name(claim.reference),
-        "Reference Budget": str(claim.reference_budget or claim.budget),
-        "Claimed": f"{claim.points:+.2f}",
-    }
     margin = measured_margin(results, claim)
     peeking = None
     if any(choice.id == claim.reference for choice in results.study.choices):
         unfair = _margin(results, pairs, lambda place: results.chosen(place, results.score))
         peeking = given(lambda known: f"{known.mean_diff * POINTS:+z.2f}", unfair)
-    collapses = [collapse.reason for _, theirs in pairs if (collapse := results.collapse(theirs))]
+    collapse = collapsed_references(results, claim)
 
     def points(measure: Callable[[Place], float | Absent], side: int) -> str | Absent:
         values = [measure(pair[side]) for pair in pairs] or [NOT_RUN]
         return given_all(lambda known: f"{formulas.mean(known) * POINTS:.2f}", values)
 
-    return row | {
+    verdict = given(_judge, margin, claim.points)
+    return {
+        "Margin": describe(results, claim),
+        "Claimed": f"{claim.points:+.2f}",
         "Measured [95% CI]": given(mean_and_interval, margin, POINTS, 2),
-        "The Claim Is": given(_judge, margin, claim.points),
+        "The Claim Is": collapse if collapse and verdict in ("within the interval", "below the interval") else verdict,
         "Method Score": points(results.mean, 0),
         "Reference Score": points(results.mean, 1),
         "Majority Class": points(results.majority, 0),
         "If Chosen on Scored Rows": peeking,
         "Seeds": given(lambda known: known.n, margin),
         "Contexts": "; ".join(ours.context.id for ours, _ in pairs),
-        "Caveat": Absent("baseline collapsed", "; ".join(collapses)) if collapses else None,
+        "Caveat": collapse,
     }
 
 

@@ -156,7 +156,7 @@ class Results:
         """Set if the method gave every row the same class in any seed. Beating that shows nothing."""
         if isinstance(runs := self.runs(place), Absent):
             return None
-        count = sum(sum(map(any, zip(*run.confusion, strict=True))) == 1 for run in runs)
+        count = single_class_runs(runs)
         where = f"in {place.context.id} at {place.labels:,} labels"
         reason = f"{where}, {place.method} predicts a single class in {count} of {len(runs)} seeds"
         return Absent("baseline collapsed", reason) if count else None
@@ -175,6 +175,10 @@ class Results:
         if isinstance(floor, float) and isinstance(oracle, float) and oracle <= floor:
             return floor, Absent("undefined", f"in {place.context.id} the oracle does not beat source-only")
         return floor, oracle
+
+
+def single_class_runs(runs: Runs) -> int:
+    return sum(sum(map(any, zip(*run.confusion, strict=True))) == 1 for run in runs)
 
 
 def on_shared_seeds(*series: Runs) -> list[Runs]:

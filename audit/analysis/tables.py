@@ -1,12 +1,17 @@
 """Everything that a report says about a bundle's scores."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from audit.analysis import answers, appendix, claims, comparisons
+from audit.analysis.paired import Paired
 from audit.analysis.paper_tables import paper_tables
 from audit.analysis.results import Results
 from audit.analysis.table import Table
 from schemas.scores import AdmissibleScores
+
+# With fewer seeds than this, all of them fall on one side by chance more often than 5% of the time.
+RELIABLE_SEEDS = 6
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,7 @@ class Analysis:
     comparisons: list[comparisons.Compared]
     answers: list[answers.Answer]
     sentences: dict[str, str]  # by context
+    warnings: list[str]
     headline: list[Table]  # the answers, and what qualifies them
     paper: list[Table]
     appendix: list[Table]
@@ -40,6 +46,7 @@ def analyse(scores: AdmissibleScores) -> Analysis:
         comparisons=compared,
         answers=advice,
         sentences={context.id: answers.sentence(results, context, advice) for context in results.contexts},
+        warnings=list(_warnings(results, compared)),
         headline=[table for table in headline if table.rows],
         paper=paper_tables(results, compared),
         appendix=[table for table in extra if table.rows],
@@ -56,3 +63,13 @@ def qualifiers(scores: AdmissibleScores) -> list[str]:
         "transductive: the unlabelled pool is scored" * transductive,
     ]
     return list(filter(None, said))
+
+
+def _warnings(results: Results, compared: list[comparisons.Compared]) -> Iterator[str]:
+    if results.scores.synthetic:
+        yield "The data is synthetic. The numbers show the tool at work, and say nothing of real traffic."
+    seeds = min((one.statistics.n for one in compared if isinstance(one.statistics, Paired)), default=RELIABLE_SEEDS)
+    if 1 < seeds < RELIABLE_SEEDS:
+        yield f"With {seeds} seeds, a bootstrap interval is too narrow to rely on. Run {RELIABLE_SEEDS} or more."
+    if columns := appendix.visible_shortcuts(results):
+        yield f"The models can see a shortcut to the label, which may inflate every score: {', '.join(columns)}."

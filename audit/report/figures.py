@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from audit.analysis.claims import POINTS, measured_margin
+from audit.analysis.claims import POINTS, collapsed_references, describe, measured_margin
 from audit.analysis.paired import Paired
 from audit.analysis.paper_tables import contract_pairs
 from audit.analysis.results import Absent, Place, Results, Value
@@ -19,13 +19,13 @@ from audit.analysis.tables import Analysis
 from audit.report.canvas import BLUE, GREY, INK, ORANGE, OTHERS, RED, Picture, grid, picture, shortened, with_legend
 
 MAX_PANELS, MAX_CLASSES_WITH_NUMBERS, MAX_CLASSES_WITH_NAMES = 24, 8, 20
-MAX_ROWS = 60
+MAX_ROWS = 100
 
 
 def draw_figures(analysis: Analysis, qualifiers: list[str]) -> list[Picture]:
     """Those that have anything to show."""
     results, budget = analysis.results, "the middle one of each context's budgets"
-    seeds = "The mean over seeds and its 95% interval. Right of the line, the method beats the reference."
+    seeds = "The mean over seeds and its 95% interval. Right of the line, the method scores higher."
     bands = "Means over seeds, with one standard deviation shaded."
     figures = [
         ("claims", "Claimed and measured margins", seeds, partial(_claims, results)),
@@ -81,6 +81,8 @@ def _curves(results: Results) -> Figure | None:
             axes.plot(place.labels, _number(results.mean(place)), "X", color=RED, markersize=9, label="collapsed")
         if isinstance(oracle := results.mean(places[0].of(results.anchors.oracle)), float):
             axes.axhline(oracle, color=INK, linestyle=":", linewidth=1, label="oracle")
+        if results.study.metric == "accuracy" and isinstance(majority := results.majority(places[0]), float):
+            axes.axhline(majority, color=GREY, linestyle="--", linewidth=1, label="majority class")
         ticks = [place.labels for place in places[:: math.ceil(len(places) / (10 if len(contexts) < 3 else 4))]]
         axes.set(xscale="log", title=shortened(context.id, 24))
         axes.set_xticks(ticks, [f"{labels:,}" for labels in ticks])
@@ -140,15 +142,14 @@ def _claims(results: Results) -> Figure | None:
     margins = ((claim, measured_margin(results, claim)) for claim in results.study.claims[:MAX_ROWS])
     if not (rows := [(claim, margin) for claim, margin in margins if isinstance(margin, Paired)]):
         return None
-    names = [
-        f"{results.name(one.method)} at {one.budget} − "
-        f"{results.name(one.reference)} at {one.reference_budget or one.budget}"
-        for one, _ in rows
-    ]
+    names = [describe(results, claim) for claim, _ in rows]
     figure, axes = _rows(names, f"Points of {results.metric}")
     axes.axvline(0, color=INK, linewidth=0.8)
     for row, (claim, margin) in enumerate(rows):
-        _interval(axes, row, margin, BLUE, "measured", POINTS)
+        look = (
+            (RED, "measured, but a reference collapsed") if collapsed_references(results, claim) else (BLUE, "measured")
+        )
+        _interval(axes, row, margin, *look, POINTS)
         axes.plot(claim.points, row, "D", color=ORANGE, mfc="none", mew=1.6, label="claimed")
     return with_legend(figure)
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from audit.analysis.results import Absent, Place, Results, Value, given
 from audit.analysis.table import Row, Table, fixed, signed, tabulate
-from audit.plan import load_study
 from audit.review.printed import PUBLISHED, read_ledger
 from audit.review.printed.intervals import Interval
 from audit.review.printed.ledger import Key, Ledger
+from audit.studies import load_study
 from schemas.study import Context, Study
 
 

@@ -23,6 +23,7 @@ def show_tables(scores: AdmissibleScores) -> str:
     tables["methods"] = replace(methods, title="Every method", header=methods.header[:_MAIN_COLUMNS], rows=rows)
     names = _SMALL if len(rows) <= _SCREEN_ROWS else _LARGE
     blocks = [printable("; ".join([f"Study {scores.study.name}, in {results.metric}", *qualifiers(scores)]))]
+    blocks += [printable(warning) for warning in analysis.warnings]
     blocks += [as_text(tables[name]) for name in names if name in tables and has_numbers(tables[name])]
     sentences = (
         printable(f"{context.id} ({results.domains(context)}, {context.contract}): {analysis.sentences[context.id]}")

@@ -37,6 +37,7 @@ def own_study(budgets=(50, 200, 1000, 5000), contract="native", **changes):
         "methods": [*methods, gga],
         "comparisons": [{"method": "gga", "reference": "target-only", "family": "primary"}],
         "groups": [],
+        "settings": {},
     }
     return changed(paper, **declared | changes)
 

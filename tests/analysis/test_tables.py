@@ -93,10 +93,17 @@ def test_the_answer(margin, noise, seeds, answer):
     assert column(tables(own_study([50]), value=ahead(margin, noise), seeds=seeds)["answers"], "Answer") == [answer]
 
 
-def test_a_sentence_warns_of_few_seeds():
-    few, many = (analyse(made_up(own_study([50]), value=ahead(0.05), seeds=n)).sentences["mine"] for n in (3, 10))
-    assert many == "Against target-only learning in macro-F1, GGA wins at 50 labels (+0.050)."
-    assert few.startswith(f"{many} With 3 seeds")
+def test_a_plain_sentence_and_a_warning_of_few_seeds():
+    few, many = (analyse(made_up(own_study([50]), value=ahead(0.05), seeds=n)) for n in (3, 10))
+    assert many.sentences == {"mine": "Against target-only learning in macro-F1, GGA wins at 50 labels (+0.050)."}
+    assert many.warnings == []
+    assert few.warnings[0].startswith("With 3 seeds")
+
+
+def test_a_margin_over_a_collapsed_reference_bears_no_claim_out():
+    collapsed = [Cell("a", method, 200) for method in ("first", "second")]
+    found = tables(jstn_like_study(), value=lambda spec: 0.9 if spec.method == "jstn" else 0.5, collapsed=collapsed)
+    assert found["claims"][0]["The Claim Is"] == "baseline collapsed"
 
 
 def test_no_table_declares_a_win_over_a_collapsed_baseline():

@@ -273,7 +273,7 @@ def splits(e, _):
             seen = Counter(labels[partition == code].tolist())
             by_class = "; ".join(f"{one} {seen[index]}" for index, one in enumerate(domain["classes"]))
             row = {"Data Set": title(e, domain["dataset"]["name"]), "Partition": part, "Rows": seen.total()}
-            yield row | {"By Class": "no labels" if -1 in seen else by_class}
+            yield from [row | {"By Class": "no labels" if -1 in seen else by_class}] * bool(seen)
 
 
 @table("class_support")

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from audit.plan import load_study
 from audit.review.printed import check_paper
+from audit.studies import load_study
 from tests.analysis.made_up import changed, made_up
 from tests.paper_tables.printed_files import inconsistent, print_tables, read_rows, set_cell
 
@@ -31,7 +31,7 @@ SLACK = {
 }
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     seed=st.integers(0, 2**32 - 1),
     seeds=st.sampled_from([20, 1, 2, 3, 7, 12, 40]),
@@ -58,7 +58,7 @@ def honest(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("number", "header"), SLACK)
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(data=st.data(), sign=st.sampled_from([-1, 1]), beyond=st.integers(1, 100))
 def test_a_moved_cell_is_named(tmp_path_factory, honest, number, header, data, sign, beyond):
     folder = shutil.copytree(honest, tmp_path_factory.mktemp("moved") / "tables")

@@ -6,10 +6,10 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 
-from audit.plan import load_study
 from audit.report.contents import report_contents
 from audit.report.summary import show_tables
 from audit.report.write import write_report
+from audit.studies import load_study
 from schemas.errors import InputError
 from schemas.findings import failure
 from schemas.records import Cell, Shortcut
