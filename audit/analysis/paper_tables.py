@@ -181,8 +181,9 @@ def _ladder(results: Results, place: Place) -> dict[str, Entry]:
 
 def _anchors(results: Results, context: Context) -> Row:
     first = Place(context, results.anchors.matched, *next(iter(results.study.budgets(context).items())))
-    matched = results.places(context, first.method) or [first]
-    return _ladder(results, first) | {"matched": span([results.mean(place) for place in matched])}
+    # The primary method's budgets come first, so that the range is the one that Table 18 implies.
+    matched = [one.of(first.method) for one in results.primary(context) or results.places(context, first.method)]
+    return _ladder(results, first) | {"matched": span([results.mean(place) for place in matched or [first]])}
 
 
 def _native(results: Results, place: Place) -> Row:

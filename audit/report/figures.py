@@ -66,7 +66,7 @@ def _curves(results: Results) -> Figure | None:
     figure, panels = grid(len(contexts), 4, 3.6 if len(contexts) < 3 else 1.9)
     colours = {matched: ORANGE}
     for axes, context in zip(panels, contexts, strict=True):
-        for method in [matched, *results.methods(context, "primary", "coverage", "contributed")]:
+        for method in [matched, *results.methods(context, "primary", "coverage", "contributed", "control")]:
             places = results.places(context, method)
             if len(places) > 1:
                 colour = colours.setdefault(method, (BLUE, *OTHERS)[(len(colours) - 1) % (len(OTHERS) + 1)])
@@ -84,10 +84,10 @@ def _curves(results: Results) -> Figure | None:
         if results.study.metric == "accuracy" and isinstance(majority := results.majority(places[0]), float):
             axes.axhline(majority, color=GREY, linestyle="--", linewidth=1, label="majority class")
         ticks = [place.labels for place in places[:: math.ceil(len(places) / (10 if len(contexts) < 3 else 4))]]
-        axes.set(xscale="log", title=shortened(context.id, 24))
+        axes.set(xscale="log", title=shortened(context.id, 24) * (len(results.contexts) > 1))
         axes.set_xticks(ticks, [f"{labels:,}" for labels in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
-        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(8 if len(contexts) < 3 else 5, steps=[1, 2, 5, 10]))
         axes.grid(axis="y")
     for axes in panels[::4]:
         axes.set_ylabel(capitalised(results.metric))

@@ -8,6 +8,7 @@ from audit.analysis.table import Entry, Table, reasons, text
 
 _NUMBER = r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?"
 _NUMERIC = re.compile(rf"<?{_NUMBER}(( ± |–|/){_NUMBER}| \[{_NUMBER}, {_NUMBER}\])?")
+_PAGE_ROWS = 40
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # after \\, these would be read as options
@@ -48,23 +49,21 @@ def as_csv(table: Table, qualifiers: list[str]) -> str:
 
 
 def as_latex(table: Table, qualifiers: list[str]) -> str:
-    """A table environment for the booktabs package."""
+    """For the booktabs package, and for longtable where a float would run off the page."""
 
     def line(entries: tuple[Entry, ...]) -> str:
         return " & ".join(_latex(entry) for entry in entries) + r" \\"
 
     caption = " ".join([f"{table.title}.", *(f"({one})" for one in qualifiers), table.note])
-    lines = [
-        r"\begin{table}",
-        r"\centering\footnotesize",
-        rf"\caption{{{_latex(caption)}}}",
-        rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in numeric_columns(table))}}}",
-        *(r"\toprule", line(table.header), r"\midrule", *map(line, table.rows), r"\bottomrule"),
-        r"\end{tabular}",
-        *(rf"\par {_latex(reason)}" for reason in table.reasons),
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
+    caption = rf"\caption{{{_latex(caption)}}}"
+    columns = "{" + "".join("r" if numeric else "l" for numeric in numeric_columns(table)) + "}"
+    head, body = (r"\toprule", line(table.header), r"\midrule"), (*map(line, table.rows), r"\bottomrule")
+    notes = [rf"\par {_latex(reason)}" for reason in table.reasons]
+    if len(table.rows) > _PAGE_ROWS:
+        start = rf"{{\footnotesize\begin{{longtable}}{columns}", rf"{caption} \\"
+        return "\n".join([*start, *head, r"\endhead", *body, r"\end{longtable}", *notes, "}\n"])
+    start = r"\begin{table}\centering\footnotesize", rf"{caption}\begin{{tabular}}{columns}"
+    return "\n".join([*start, *head, *body, r"\end{tabular}", *notes, "\\end{table}\n"])
 
 
 def as_text(table: Table) -> str:

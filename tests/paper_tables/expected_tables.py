@@ -86,7 +86,8 @@ def budgets(e, _):
 @table("table_10")
 def anchors(e, _):
     for context in main_contexts(e):
-        matched = [e.mean(*place) for place in e.places(context, [e.study.anchors.matched])] or [NAN]
+        places = e.primary([context]) or e.places(context, [e.study.anchors.matched])
+        matched = [e.anchor(context, "matched", labels) for *_, labels in places] or [NAN]
         rungs = {"Source-Only": "floor", "CORAL": "alignment", "Oracle": "oracle"}
         ladder = {header: e.anchor(context, rung) for header, rung in rungs.items()}
         yield {"Ctx": context.id, "Matched": (np.min(matched), np.max(matched)), **ladder}

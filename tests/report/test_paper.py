@@ -140,7 +140,10 @@ def test_reports_with_gaps_are_not_accused(tmp_path_factory):
     ton_iot = load_study("ton-iot")
     others = [entry.id for entry in ton_iot.methods if entry.id != "pmgn"]
     uneven = [select(ton_iot, methods=others, seeds=10), select(ton_iot, methods=["pmgn"], seeds=3)]
+    own = own_study(contract="union")
+    one_budget = [select(own, methods=["source-only", "target-only", "oracle"]), select(own, ratios=["200"])]
     for scores in (
+        made_up(own, selections=one_budget),
         made_up(ton_iot, selections=uneven),
         made_up(load_study("paper"), seeds=3, withheld=[Cell("C1", "gga", 2000), Cell("C3", "oracle", None)]),
         made_up(own_study((30, 700, 9000), "union"), collapsed=[("mine", "target-only", 30)]),
