@@ -16,45 +16,49 @@ _WORD = re.compile(
 _TOKEN = re.compile(
     r"\[(?P<column>[^\[\]]+)\]|(?P<word>[A-Za-z_]\w*)|'[^'\\]*'|\d+\.?\d*(?:e[+-]?\d+)?|(?P<other>--|/\*|[^-+*/%&|<>=!(),\s])"
 )
+_MOST_OPERATIONS = 200  # Polars overflows its stack on a few thousand
 
 
 @dataclass(frozen=True)
 class FeatureMap:
-    formulas: tuple[pl.Expr, ...]
+    formulas: dict[str, pl.Expr]
     records: dict[str, FeatureRecord]
     inputs: frozenset[str]  # the raw columns that any formula reads
 
     def apply(self, columns: dict[str, pl.Series]) -> pl.DataFrame:
-        frame = pl.LazyFrame({_raw(name): values for name, values in columns.items()})
-        for formula in self.formulas:
-            frame = frame.with_columns(formula)
+        known = {_raw(name): values for name, values in columns.items()}
+        any_column = list(known)[:1]  # gives a constant its length
         try:
-            return frame.select(pl.selectors.by_name(self.records)).collect(engine="in-memory")
+            for name, formula in self.formulas.items():
+                # A frame of just what the formula reads, or a table of thousands of columns would take minutes.
+                frame = pl.DataFrame({key: known[key] for key in formula.meta.root_names() or any_column})
+                known[_own(name)] = frame.with_columns(value=formula)["value"]
         except pl.exceptions.PolarsError as error:
-            raise InputError(f"a feature's formula cannot be computed: {str(error).splitlines()[0]}") from error
+            raise InputError(f"feature {name} cannot be computed: {str(error).splitlines()[0][:200]}") from error
+        return pl.DataFrame({name: known[_own(name)] for name in self.records})
 
 
 def feature_map(release: Release) -> FeatureMap:
     spelling = {column_key(column): column for column in release.required if column != release.label}
     sources: dict[str, set[str]] = {}
-    formulas = []
+    formulas = {}
     for feature in release.computed:
         formula, sources[feature.name] = _compile(feature, spelling, sources)
-        if feature.kind == "numeric":
-            number = formula.cast(pl.Float64) + 0.0
-            formulas += [number.alias(feature.name), _finite(feature.name)]
-        else:
-            formulas.append(formula.cast(pl.String).alias(feature.name))
+        formulas[feature.name] = _finite(formula) if feature.kind == "numeric" else formula.cast(pl.String)
     records = {
         name: FeatureRecord(kind=kind, columns=tuple(sorted(sources[name]))) for name, kind in release.kinds.items()
     }
-    return FeatureMap(tuple(formulas), records, frozenset().union(*sources.values()))
+    return FeatureMap(formulas, records, frozenset().union(*sources.values()))
 
 
-def _finite(name: str) -> pl.Expr:
-    """A ratio whose divisor is zero is missing."""
-    column = pl.selectors.by_name(name).as_expr()
-    return pl.when(column.is_finite()).then(column).alias(name)
+def _finite(formula: pl.Expr) -> pl.Expr:
+    """A ratio whose divisor is zero is missing. Adding zero turns -0 into 0."""
+    number = formula.cast(pl.Float64) + 0.0
+    return pl.when(number.is_finite()).then(number)
+
+
+def _own(feature: str) -> str:
+    return f"feature:{feature}"
 
 
 def _raw(column: str) -> str:
@@ -76,7 +80,7 @@ def _compile(feature: Feature, spelling: dict[str, str], earlier: dict[str, set[
             return f'"{column(found["column"])}"'
         if found["word"] in earlier:
             read.update(earlier[found["word"]])
-            return f'"{found["word"]}"'
+            return f'"{_own(found["word"])}"'
         if found["other"] or (found["word"] and not _WORD.fullmatch(found["word"].lower())):
             raise InputError(
                 f"feature {feature.name}: {found[0]!r} is no [column], earlier feature or allowed function"
@@ -85,7 +89,11 @@ def _compile(feature: Feature, spelling: dict[str, str], earlier: dict[str, set[
 
     if feature.sql is None:
         return pl.col(column(feature.name)), read
+    if len(re.findall(r"[-+*/%&|<>=(]|(?i:\b(and|or|when)\b)", feature.sql)) > _MOST_OPERATIONS:
+        raise InputError(
+            f"feature {feature.name}: more than {_MOST_OPERATIONS} operations; build it from several features"
+        )
     try:
         return pl.sql_expr(_TOKEN.sub(token, feature.sql)), read
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"feature {feature.name}: {str(error).splitlines()[0]}") from error
+        raise InputError(f"feature {feature.name}: {str(error).splitlines()[0][:200]}") from error

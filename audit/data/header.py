@@ -17,8 +17,8 @@ from schemas.errors import InputError
 SYNTHETIC = "SYNTHETIC stand-in written by hda-audit: these rows are not real traffic"
 HEAD_LINES = 30
 _HEAD_BYTES = 2**20
-# A header with this share of a release's columns is a damaged file of it. ToN-IoT's devices share two thirds.
-_NEAR = 0.7
+# A header with this share of a release's columns is a damaged file of it. ToN-IoT's devices share five of seven.
+_NEAR = 0.75
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,10 @@ class Header:
     @cached_property
     def keys(self) -> tuple[str, ...]:
         return tuple(map(column_key, self.columns))
+
+    @cached_property
+    def filled(self) -> int:
+        return sum(map(bool, self.names))
 
     def lacks(self, columns: Sequence[str]) -> list[str]:
         keys = set(self.keys)
@@ -133,7 +137,8 @@ def header_naming(file: RawFile, columns: Sequence[str]) -> Header:
     widest = max(len(header.names) for header in found)
     if widest > MAX_COLUMNS:
         raise InputError(f"{file}: more than {MAX_COLUMNS:,} columns")
-    return min(found, key=lambda header: (len(header.lacks(columns)), 2 * sum(map(bool, header.names)) <= widest))
+    wanted = set(map(column_key, columns))
+    return max(found, key=lambda header: (len(wanted.intersection(header.keys)), 2 * header.filled > widest))
 
 
 @dataclass(frozen=True)
@@ -148,7 +153,7 @@ class Match:
 
     @property
     def near(self) -> bool:
-        return self.share > _NEAR
+        return self.share >= _NEAR
 
 
 def match(file: RawFile, dataset: Dataset) -> Match:
@@ -173,7 +178,7 @@ def _headerless(file: RawFile, release: Release, labels: Collection[str]) -> Hea
     """
     lines = [line for line in candidates(file) if line.format == "delimited"]
     width, place = len(release.columns), release.columns.index(release.label)
-    first = next((line for line in lines if 2 * sum(map(bool, line.names)) > width), None)
+    first = next((line for line in lines if 2 * line.filled > width), None)
     if not first:
         return None
     placed = [line.names[place] or release.blank_label or "" for line in lines if len(line.names) == width]

@@ -56,16 +56,19 @@ class Inventory(Model):
 
 def inventory(folder: Path | str) -> Inventory:
     """Read every data set under `folder`. A problem with one of them hides nothing about the others."""
-    files = files_under(Path(folder))
     found: list[Found] = []
     problems: list[Problem] = []
-    missing, passed_over, recognised = [], [], set()
-    for name in shipped_names():
-        dataset = shipped_dataset(name)
-        if not dataset.labels:
-            continue
-        matches = [match for file in files if (match := recognise(file, dataset))]
-        recognised |= {match.header.file for match in matches}
+    datasets = {name: dataset for name in shipped_names() if (dataset := shipped_dataset(name)).labels}
+    recognised: dict[str, list[Match]] = {name: [] for name in datasets}
+    missing, passed_over, unrecognised = [], [], []
+    for file in files_under(Path(folder)):
+        fits = {name: match for name, dataset in datasets.items() if (match := recognise(file, dataset))}
+        for name, match in fits.items():
+            recognised[name].append(match)
+        if not fits:
+            unrecognised.append(unreadable(file) or str(file))
+    for name, matches in recognised.items():
+        dataset = datasets[name]
         if not matches:
             missing.append(Missing(dataset=name, obtain=dataset.obtain))
             continue
@@ -83,7 +86,7 @@ def inventory(folder: Path | str) -> Inventory:
         problems=tuple(problems),
         missing=tuple(missing),
         passed_over=tuple(map(str, passed_over)),
-        unrecognised=tuple(unreadable(file) or str(file) for file in files if file not in recognised),
+        unrecognised=tuple(unrecognised),
     )
 
 

@@ -113,6 +113,8 @@ def _delimited(block: bytes, header: Header, line: int) -> pl.DataFrame:
     )
     if not whole:
         _check_widths(block, header, line)
+    if block.endswith(header.separator.encode()) and frame.height > 1 and frame[:, -1].null_count() == 1:
+        raise InputError(f"{header.file}: truncated: line {line + frame.height - 1} ends before its last value")
     frame.columns = list(header.keys)
     return frame
 

@@ -70,7 +70,11 @@ def init(
         f"Split: {split.test:,} test rows{', the latest' * split.by_time}, {split.unlabelled:,} unlabelled, "
         f"and {split.reserve:,} to draw labels from.",
         f"Budgets: {', '.join(map(str, budgets))} labels.",
-        *(f"{domain.name}: {note}" for domain in domains for note in _notes(domain)),
+        *(
+            f"{domain.name}: {note}"
+            for domain, table in zip(domains, tables, strict=True)
+            for note in _notes(domain, table)
+        ),
     )
     return Initialised(out, notes, shortcuts)
 
@@ -245,8 +249,11 @@ def _budgets(target: Domain, split: Split, classes: int) -> list[int]:
     return [budget for budget in _BUDGETS if least <= budget <= split.reserve // 2] or [least]
 
 
-def _notes(domain: Domain) -> list[str]:
+def _notes(domain: Domain, table: CanonicalTable) -> list[str]:
     notes = [f"recognised as {domain.dataset.title}, and read by its manifest."] if domain.shipped else []
+    notes.append(f"{len(table.ids):,} distinct rows, after dropping {table.record.rows_repeated:,} repeats.")
+    if empty := domain.table.get("empty"):
+        notes.append(f"these are read as no value: {listed(empty)}.")
     notes += [f"{column} is left out ({why})." for column, why in domain.table.get("excluded", {}).items()]
     notes += [f"{column} is left out (a row counter)." for column in domain.table.get("counters", ())]
     return notes + domain.notes

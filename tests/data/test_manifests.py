@@ -179,6 +179,7 @@ def test_a_feature_records_the_raw_columns_behind_the_features_it_uses(tmp_path)
         "[class]",
         "[weight]",
         "[size] +",
+        pytest.param("[size]" + "+1" * 4000, id="too long"),
         "lower([size])",
     ],
 )

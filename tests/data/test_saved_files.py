@@ -79,6 +79,7 @@ REFUSED = {
     "missing column rate": FRAME.drop(columns="rate").to_csv(index=False),
     "line 5 has 2 fields, not 4: the file is truncated": CLEAN[: CLEAN.index(".5,,")],
     "line 4 has 3 fields, not 4": "class,size,rate,colour\nBad,1,2,red\n\nBad,3,4\nBad,5,6,red\n",
+    "truncated: line 3 ends before its last value": "class,size,rate,colour\nBad,1,2,red\nBad,3,4,",
     "line 2 has 5 fields, not 4": CLEAN.replace("0.5", "0,5"),
     "quotation mark": CLEAN.replace("blue", 'blue 5" wide'),
     "line 5, column size: '4OOO' is not a number": "Title\n" + csv([HEADER, *ROWS[1:]]).replace("4000", "4OOO"),

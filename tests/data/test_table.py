@@ -135,9 +135,15 @@ def test_a_file_that_lacks_a_column_is_an_error_and_not_absent(tmp_path):
     ("present", "absent"), [("cicids2017-corrected", "cicids2017"), ("ton-iot-gps", "ton-iot-fridge")]
 )
 def test_a_similar_data_set_is_not_a_damaged_one(tmp_path, present, absent):
-    layout_file(tmp_path, present, [{}])
+    layout_file(tmp_path, present, [{}], release=-1)
     with pytest.raises(MissingDataError):
         read_shipped(absent, tmp_path)
+
+
+def test_another_devices_file_is_not_a_damaged_one(tmp_path):
+    (tmp_path / "door.csv").write_text("ts,date,time,door_state,sphone_signal,label,type\n1,2,3,4,5,0,normal\n")
+    with pytest.raises(MissingDataError):
+        read_shipped("ton-iot-fridge", tmp_path)
 
 
 def test_a_file_without_a_header_may_end_its_rows_with_a_separator_but_not_lack_a_field(tmp_path):
