@@ -113,7 +113,7 @@ def paths_under(folder: Path) -> list[Path]:
 
 
 def _is_bundle(folder: Path) -> bool:
-    return os.access(folder / "plan.json", os.F_OK)
+    return all(os.access(folder / name, os.F_OK) for name in ("plan.json", "domains"))
 
 
 def files_under(folder: Path) -> list[RawFile]:

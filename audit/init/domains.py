@@ -75,17 +75,16 @@ def label_columns(domain: Domain, wanted: str, *, or_own: bool) -> list[str]:
     return list({column_key(column): column for column in columns}.values())
 
 
-def has_shipped_labels(domain: Domain, label: str) -> bool:
+def shipped_labels(domain: Domain, label: str) -> dict[str, str]:
+    """The manifest's label map, if it is for this column."""
     if not domain.shipped:
-        return False
+        return {}
     dataset = shipped_dataset(domain.shipped)
-    return bool(dataset.labels) and column_key(label) == column_key(dataset.releases[0].label)
+    return dataset.labels if column_key(label) == column_key(dataset.releases[0].label) else {}
 
 
 def read_labels(domain: Domain, label: str) -> dict[str, str]:
-    """Raw label -> class. Of the spellings of one label, the most frequent stands for all."""
-    if domain.shipped and has_shipped_labels(domain, label):
-        return shipped_dataset(domain.shipped).labels
+    """Raw label -> class. A label that no manifest knows is its own class, in its most frequent spelling."""
     counts: Counter[str] = Counter()
     for header in _headers(domain, label):
         for chunk in chunks(header):
@@ -96,7 +95,13 @@ def read_labels(domain: Domain, label: str) -> dict[str, str]:
                     f"{header.file}: {label} has more than {_MOST_LABELS:,} values, so it holds no classes"
                 )
     spellings = {label_key(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
-    return {text: text for text in sorted(spellings.values())}
+    known = shipped_labels(domain, label)
+    if known and domain.shipped:
+        dataset = shipped_dataset(domain.shipped)
+        blank = [""] if match(domain.header.file, dataset).release.blank_label else []
+        for text in (*known, *dataset.dropped, *blank):
+            spellings.pop(label_key(text), None)
+    return known | {text: text for text in sorted(spellings.values())}
 
 
 def describe(domain: Domain, label: str) -> None:
@@ -115,7 +120,7 @@ def describe(domain: Domain, label: str) -> None:
         domain.columns = [
             Column(name) for name, why in release.excluded.items() if why.reason.startswith("time")
         ] + extra
-    if not has_shipped_labels(domain, label):
+    if not shipped_labels(domain, label):
         domain.table["label"] = label
     rows = 0
     for header in _headers(domain, label) if domain.columns else ():

@@ -11,7 +11,7 @@ from audit.data.shortcuts import scan
 from audit.data.split import MINIMUM_SUPPORT, UNLABELLED, class_counts, relabel, split_source, split_target
 from audit.data.table import CanonicalTable, Rows
 from audit.init.classes import align, listed, shared
-from audit.init.domains import Domain, describe, has_shipped_labels, label_columns, read_labels, recognise
+from audit.init.domains import Domain, describe, label_columns, read_labels, recognise, shipped_labels
 from audit.init.text import Draft, study_text
 from schemas.dataset import column_key
 from schemas.errors import InputError
@@ -115,7 +115,7 @@ def _label(domains: Sequence[Domain], label: str, source_label: str | None) -> N
         maps.append(options[columns[-1]])
     for domain, column, found, labels in zip(domains, columns, maps, align(maps, networks), strict=True):
         describe(domain, column)
-        if labels != found or not has_shipped_labels(domain, column):
+        if labels != shipped_labels(domain, column):
             domain.table["labels"] = labels
         if "" in found:
             domain.table["dropped"] = {"": "no label"}

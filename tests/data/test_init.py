@@ -48,6 +48,13 @@ def test_shipped_layouts_are_read_by_their_manifests(tmp_path, shipped):
     assert "src_ip (left out)" in text
 
 
+def test_a_shipped_layout_may_hold_labels_of_the_users_own(tmp_path, shipped):
+    (mine := tmp_path / "mine.csv").write_bytes(shipped("ton-iot").read_bytes().replace(b",scanning", b",Recon sweep"))
+    study, _, target, _ = study_of(tmp_path, mine, shipped("unsw-nb15"), label="type")
+    assert study.classes == ("normal", "DoS", "DDoS", "exploit")
+    assert target.record.labels["Recon sweep"] == "Recon sweep"
+
+
 def test_padding_is_left_out_and_a_timetable_is_no_split(tmp_path, shipped):
     study, context, target, text = study_of(tmp_path, shipped("ton-iot-fridge"), shipped("unsw-nb15"), label="type")
     assert list(target.record.features) == ["fridge_temperature"]

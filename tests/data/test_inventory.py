@@ -16,7 +16,7 @@ def test_a_folder_is_listed_with_its_problems_and_what_is_missing(tmp_path):
     layout_file(tmp_path, "unsw-nb15", [{"attack_cat": "Normal"}] * 2)
     bad = layout_file(tmp_path, "unsw-nb15", [{"attack_cat": "Teardrop"}])
     (tmp_path / "notes.txt").write_text("to do")
-    (tmp_path / "bundle").mkdir()
+    (tmp_path / "bundle/domains").mkdir(parents=True)
     (tmp_path / "bundle/plan.json").write_text("{}")
 
     found = inventory(tmp_path)

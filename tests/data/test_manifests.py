@@ -1,10 +1,13 @@
 """The shipped feature maps, on worked rows, and what a study may override."""
 
+import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
+from audit.data.features import feature_map
 from audit.data.manifests import resolve_dataset, shipped_dataset, shipped_names
 from audit.data.table import load
 from schemas.dataset import Dataset
@@ -140,6 +143,16 @@ def test_feature_counts(names, intersection, union, excluded):
 def test_a_manifest_survives_json(name):
     dataset = shipped_dataset(name)
     assert Dataset.model_validate_json(dataset.model_dump_json()) == dataset
+
+
+def test_the_manuals_examples_are_valid(pytestconfig):
+    manual = (pytestconfig.rootpath / "docs/your-data.md").read_text(encoding="utf-8")
+    tables = tomllib.loads("".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)))["datasets"]
+    features = {
+        name: feature_map(resolve_dataset(name, table, "").releases[0]).records for name, table in tables.items()
+    }
+    assert list(features["plant"]) == ["torque", "speed", "line"]
+    assert features["flows"]["long_flow"].columns == ("duration",)
 
 
 def test_resolving_a_manifest_does_not_import_polars():
