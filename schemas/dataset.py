@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
-from schemas.model import Digest, Identifier, Model
+from schemas.model import Count, Digest, Identifier, Model
 
 Kind = Literal["numeric", "categorical"]
 MAX_COLUMNS = 10_000
@@ -168,7 +168,7 @@ class FeatureRecord(Model):
 class FileRecord(Model):
     name: str  # no folders
     sha256: Digest  # of the decompressed bytes
-    rows: int
+    rows: Count
     published: bool  # matches a checksum in the manifest
 
 
@@ -179,10 +179,10 @@ class DatasetRecord(Model):
     release: str
     synthetic: bool
     files: tuple[FileRecord, ...]
-    rows_read: int
-    rows_repeated: int
-    rows_dropped: dict[str, int]  # by raw label
+    rows_read: Count
+    rows_repeated: Count
+    rows_dropped: dict[str, Count]  # by raw label
     labels: dict[str, str]  # the label map as applied: raw label seen -> class, spelt as in the manifest
-    class_rows: dict[str, int]  # distinct rows kept, for every class of the manifest
+    class_rows: dict[str, Count]  # distinct rows kept, for every class of the manifest
     features: dict[str, FeatureRecord]
     content: Digest  # over the sorted row identities

@@ -1,16 +1,15 @@
 """The JSON documents of a bundle."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt
 
 from schemas.dataset import DatasetRecord, Kind
 from schemas.findings import Finding
-from schemas.model import Digest, Identifier, Model
+from schemas.model import Count, Digest, Identifier, Model
 from schemas.study import Contract, MethodEntry, Partition, Regime, Role, Study
 
 FORMAT = 1
-Count = Annotated[int, Field(ge=0, lt=2**40)]
 Confusion = tuple[tuple[Count, ...], ...]  # true class by predicted class
 
 
@@ -148,7 +147,7 @@ class Outcome(Model):
     metrics: Metrics
     validation: Confusion | None  # on the validation rows of the labelled draw
     batch_gap: float  # the largest change in a row's probabilities when predicted beside other rows
-    steps: NonNegativeInt | None
+    steps: Count | None
     notes: dict[str, JsonValue]
 
 

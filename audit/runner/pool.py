@@ -64,7 +64,7 @@ def _drain(
             return
         for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
             job = running.pop(future)
-            if isinstance(future.exception(), (*pool.lost, MemoryError)):
+            if future.cancelled() or isinstance(future.exception(), (*pool.lost, MemoryError)):
                 lost.append(job)
             else:
                 yield job, future.result()

@@ -160,7 +160,7 @@ def _predict(job: Job, method: Method, validation: Labelled | None, started: flo
             if predicted is None or not validation
             else confusion_matrix(validation.y, predicted, job.classes),
             batch_gap=float(gap),
-            steps=int(steps) if isinstance(steps, int | np.integer) and steps >= 0 else None,
+            steps=int(steps) if isinstance(steps, int | np.integer) and 0 <= steps < 2**36 else None,
             notes=_plain(dict(getattr(method, "notes", {}))),
         )
     except MemoryError:

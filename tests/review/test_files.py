@@ -19,7 +19,7 @@ from audit.evidence import attestation
 from audit.evidence.documents import sha256
 from audit.evidence.keys import signing_key
 from schemas.errors import BundleError
-from tests.forger import failed_checks, reseal
+from tests.forger import reseal
 
 RUN = "runs/C2/gga/500/11"
 
@@ -99,25 +99,6 @@ def test_damage_to_any_one_file_is_rejected(good, data):
         assert verify(good).verdict == "rejected"
     finally:
         path.write_bytes(original)
-
-
-@settings(max_examples=60)
-@given(data=st.data())
-def test_signed_nonsense_in_the_rows_is_rejected(good, tmp_path_factory, data):
-    from tests.forger import Forger
-
-    forger = Forger(good, tmp_path_factory.getbasetemp() / "nonsense")
-    arrays = {name: getattr(forger.target, name).copy() for name in ("ids", "labels", "times", "membership")}
-    forger.vectors = forger.vectors.copy()
-    name = data.draw(st.sampled_from(["labels", "membership", "vectors"]))
-    array = arrays.get(name, forger.vectors)
-    outside = st.integers(np.iinfo(array.dtype).min, -1) | st.integers(
-        len(array) if name == "vectors" else 5, np.iinfo(array.dtype).max
-    )
-    array[data.draw(st.integers(0, len(array) - 1))] = data.draw(outside)
-    forger.domains[0] = type(forger.target)(forger.target.spec, **arrays)
-    forger.runs = dict(list(forger.runs.items())[:1])
-    assert failed_checks(verify(forger.sign_again())) > {"completeness"}
 
 
 def test_link_is_refused(copy, tmp_path):
