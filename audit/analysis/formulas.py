@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 Real = TypeVar("Real", float, Fraction)
 Direction = Literal["DA > TO", "Tie", "DA < TO"]
 DIRECTIONS: tuple[Direction, ...] = ("DA > TO", "Tie", "DA < TO")
-Pattern = Literal["favours adaptation", "scarcity crossover", "favours labelling", "ties throughout", "mixed"]
+Pattern = Literal["favours adaptation", "scarcity crossover", "favours labelling", "tied", "mixed"]
 
 
 def difference(value: Real, reference: Real) -> Real:
@@ -60,7 +60,7 @@ def agreement(primary: Direction, coverage: Direction) -> str:
 def pattern(directions: Sequence[Direction]) -> Pattern:
     """Section 5.6, from a context's directions in order of rising budget."""
     if "DA > TO" not in directions:
-        return "favours labelling" if "DA < TO" in directions else "ties throughout"
+        return "favours labelling" if "DA < TO" in directions else "tied"
     if "DA < TO" not in directions:
         return "favours adaptation"
     return "mixed" if "DA > TO" in directions[directions.index("DA < TO") :] else "scarcity crossover"

@@ -1,6 +1,7 @@
 """index.html: one file, with no scripts and nothing to fetch."""
 
 from base64 import b64encode
+from pathlib import PurePath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -21,7 +22,7 @@ _VERDICTS = {
 _TONES = {
     **dict.fromkeys(("adapt", "DA > TO", "favours adaptation"), "adapt"),
     **dict.fromkeys(("label", "DA < TO", "favours labelling"), "label"),
-    **dict.fromkeys(("tie", "Tie", "ties throughout", "scarcity crossover", "mixed"), "tie"),
+    **dict.fromkeys(("tie", "Tie", "tied", "scarcity crossover", "mixed"), "tie"),
     **dict.fromkeys(("too few seeds", "not checked"), "open"),
     **dict.fromkeys(("pass", "Agree", "agrees", "within the interval"), "good"),
     **dict.fromkeys(("fail", "Diverge", "differs", "withheld", "baseline collapsed"), "bad"),
@@ -44,6 +45,7 @@ def render_page(contents: Contents, pictures: list[Picture]) -> str:
         answers.setdefault(one.place.context.id, {}).setdefault(one.place.method, {})[one.place.labels] = one.advice
     return templates.get_template("page.html").render(
         verification=verification,
+        bundle=PurePath(verification.bundle).name,  # a report is passed on, and its folders are nobody's business
         meaning=_VERDICTS[verification.verdict],
         analysis=analysis,
         qualifiers=contents.qualifiers,

@@ -26,6 +26,9 @@ def rerun_table(results: Results) -> Table:
     )
     verdicts = [row["Direction"] for row in rows if isinstance(row.get("Direction"), str)]
     outcome = f": the direction agrees in {verdicts.count('agrees')} of {len(verdicts)}" * bool(verdicts)
+    scores = [row["Difference"] for row in rows if row["Quantity"] == results.metric]
+    if shifts := sorted({shift for shift in scores if isinstance(shift, str)}, key=float):
+        outcome += f"; {results.metric} differs by {' to '.join(dict.fromkeys((shifts[0], shifts[-1])))}"
     return tabulate("rerun", f"This rerun beside the printed values{outcome}", note, rows)
 
 

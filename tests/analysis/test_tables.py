@@ -172,7 +172,7 @@ def test_a_choice_follows_the_validation_rows_and_a_claim_averages_contexts():
         ("++=", "favours adaptation"),
         ("+=-", "scarcity crossover"),
         ("=--", "favours labelling"),
-        ("===", "ties throughout"),
+        ("===", "tied"),
         ("-+-", "mixed"),
     ],
 )

@@ -237,7 +237,7 @@ def patterns(e, _):
     for context in e.contexts:
         if sides := [e.direction(*place) for place in e.primary([context])]:
             signs = "".join({"DA > TO": "+", "DA < TO": "-"}.get(side, "") for side in sides)
-            names = {"": "ties throughout", "+": "favours adaptation", "-": "favours labelling"}
+            names = {"": "tied", "+": "favours adaptation", "-": "favours labelling"}
             pattern = "mixed" if "-+" in signs else "scarcity crossover" if "+-" in signs else names[signs[:1]]
             yield {"Ctx": context.id, "Pattern": NAN if NAN in sides else pattern}
 
