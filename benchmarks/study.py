@@ -64,6 +64,10 @@ def compare_study(baseline: Path, data: Path, scratch: Path, out: Path) -> None:
         ratio = cpu[1] / cpu[0]
         figures = f"{cpu[0]:11.2f}{cpu[1]:11.2f}{steps[0]:11.0f}{steps[1]:11.0f}"
         print(f"{method:<12}{figures}{ratio:11.2f}{ratio * steps[0] / steps[1]:11.2f}")
+    scores = {record.spec: record.outcome.metrics.macro_f1 for record in records}
+    for method in ours:
+        both = [(scores[spec], line["macro_f1"]) for spec, line in plain.items() if spec.method == method]
+        print(f"{method:<12}macro-F1 on the baseline's seeds, ours and its: {np.mean(both, axis=0).round(4)}")
     estimate = sum(line["cpu_s"] for line in plain.values()) * len(records) / len(plain) / CORES
     print(
         f"baseline on {CORES} cores, from two seeds: {estimate:.0f} s; ours is {estimate / cold.wall:.2f} times faster"

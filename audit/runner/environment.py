@@ -1,6 +1,7 @@
 """The code, libraries and hardware that a run depends on."""
 
 import hashlib
+import os
 import platform
 from collections.abc import Iterable
 from functools import cache
@@ -20,6 +21,7 @@ CODE = (
     "audit/runner",
     "audit/analysis/metrics.py",
 )
+KERNEL_VARIABLES = ("ATEN_CPU_CAPABILITY", "MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS", "OPENBLAS_CORETYPE")
 LIBRARIES = (
     "great-expectations",
     "lightgbm",
@@ -60,9 +62,10 @@ def source_digest(paths: Iterable[Path]) -> str:
 
 @cache
 def hardware() -> str:
-    """The processor's model, which decides the kernels that libraries pick. It names no host."""
+    """What decides the kernels that libraries pick, and so their rounding. It names no host."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().split("\n\n")[0].splitlines() if info.exists() else []
     fields = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
     model = "{model name} (family {cpu family}, model {model})".format_map(fields) if "cpu family" in fields else ""
-    return " ".join(filter(None, (platform.system(), platform.machine(), model or platform.processor())))
+    forced = [f"{name}={os.environ[name]}" for name in KERNEL_VARIABLES if name in os.environ]
+    return " ".join(filter(None, (platform.system(), platform.machine(), model or platform.processor(), *forced)))
