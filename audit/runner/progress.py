@@ -1,6 +1,6 @@
 """How far a study is, and how long the rest may take."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -19,18 +19,17 @@ class Tracker:
 
     def __init__(self, runs: Sequence[RunSpec], workers: int, report: Callable[[Progress], None] | None) -> None:
         self._planned = Counter(spec.method for spec in runs)
-        self._seconds: dict[str, list[float]] = {}
+        self._done: Counter[str] = Counter()
+        self._seconds: dict[str, float] = defaultdict(float)
         self._report, self._workers = report or (lambda _: None), workers
         if runs:
             self._report(Progress(0, len(runs), None))
 
     def advance(self, record: RunRecord) -> None:
-        self._seconds.setdefault(record.spec.method, []).append(record.provenance.cpu_seconds)
-        means = {method: sum(seconds) / len(seconds) for method, seconds in self._seconds.items()}
+        self._done[record.spec.method] += 1
+        self._seconds[record.spec.method] += record.provenance.cpu_seconds
+        means = {method: self._seconds[method] / count for method, count in self._done.items()}
         # A method with no finished run is most likely a slow one.
-        left = sum(
-            (count - len(self._seconds.get(method, ()))) * means.get(method, max(means.values()))
-            for method, count in self._planned.items()
-        )
-        done = sum(map(len, self._seconds.values()))
-        self._report(Progress(done, self._planned.total(), left / self._workers))
+        slowest = max(means.values())
+        left = sum(count * means.get(method, slowest) for method, count in (self._planned - self._done).items())
+        self._report(Progress(self._done.total(), self._planned.total(), left / self._workers))

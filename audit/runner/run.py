@@ -81,8 +81,8 @@ def run(
         earlier = read_earlier(folder, origin)
         plan = _extend(earlier, origin, request, selection)
         extended = with_contributed(plan.study, plan.contributed)
-        stale = [spec for spec, record in earlier.runs.items() if _is_stale(record, learners)]
-        records = {spec: record for spec, record in earlier.runs.items() if spec not in stale}
+        records = {spec: record for spec, record in earlier.runs.items() if not _is_stale(record, learners)}
+        stale = [spec for spec in earlier.runs if spec not in records]
         todo = [spec for spec in dict.fromkeys(wanted + stale) if spec not in records]
         writer.digests |= earlier.digests
         failures = [f for r in records.values() if r.outcome for f in check_batch_independence(r.spec, r.outcome)]
