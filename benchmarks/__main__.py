@@ -40,7 +40,7 @@ def commands(options: argparse.Namespace, scratch: Path) -> None:
         "verify demo": ["verify", bundle],
         "report demo": ["report", bundle, "--out", scratch / "report"],
     }.items():
-        print(f"{name:<28}{timed(HDA_AUDIT, *arguments, codes=(1,) if name == 'paper' else (0,))}", flush=True)
+        print(f"{name:<28}{timed(HDA_AUDIT, *arguments, code=int(name == 'paper'))}", flush=True)
 
 
 PARTS = {

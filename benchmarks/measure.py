@@ -1,6 +1,6 @@
 """Time a command in a process of its own."""
 
-import os
+import resource
 import subprocess
 import sys
 import time
@@ -20,11 +20,15 @@ class Cost:
         return f"{self.wall:8.2f} s wall {self.cpu:8.2f} s CPU {self.peak_gb:6.2f} GB"
 
 
-def timed(*command: object, codes: tuple[int, ...] = (0,)) -> Cost:
+def timed(*command: object, code: int = 0) -> Cost:
+    """Through a small process in between, since a child's peak memory starts at its parent's."""
+    printed = subprocess.check_output([sys.executable, __file__, str(code), *map(str, command)])
+    return Cost(*map(float, printed.split()))
+
+
+if __name__ == "__main__":
     started = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in codes:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9)
+    if subprocess.run(sys.argv[2:], stdout=subprocess.DEVNULL, check=False).returncode != int(sys.argv[1]):
+        sys.exit(f"unexpected exit code from {sys.argv[2:]}")
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9)

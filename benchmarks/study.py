@@ -4,9 +4,9 @@ import json
 import os
 import subprocess
 import sys
-from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -52,28 +52,26 @@ def compare_study(baseline: Path, data: Path, scratch: Path, out: Path) -> None:
     print(f"{'400 runs, cold':<28}{cold}\n{'the same again':<28}{timed(*command)}")
     with Bundle(out) as bundle:
         records = [bundle.run(spec) for spec in bundle.plan().runs]
-    ours, theirs = defaultdict(Counter), defaultdict(Counter)
-    for record in records:
-        ours[record.spec.method].update(runs=1, cpu=record.provenance.cpu_seconds, steps=record.outcome.steps)
-    for spec, line in plain.items():
-        theirs[spec.method].update(runs=1, cpu=line["cpu_s"], steps=line.get("steps") or line["trees"])
-    print(f"{'':<12}{'CPU s a run':>22}{'steps or trees':>22}{'times faster':>22}")
-    print(f"{'':<12}{'ours':>11}{'baseline':>11}{'ours':>11}{'baseline':>11}{'a run':>11}{'a step':>11}")
-    for method in ours:
-        cpu, steps = ([side[method][key] / side[method]["runs"] for side in (ours, theirs)] for key in ("cpu", "steps"))
-        ratio = cpu[1] / cpu[0]
-        figures = f"{cpu[0]:11.2f}{cpu[1]:11.2f}{steps[0]:11.0f}{steps[1]:11.0f}"
-        print(f"{method:<12}{figures}{ratio:11.2f}{ratio * steps[0] / steps[1]:11.2f}")
-    scores = {record.spec: record.outcome.metrics.macro_f1 for record in records}
-    for method in ours:
-        both = [(scores[spec], line["macro_f1"]) for spec, line in plain.items() if spec.method == method]
-        print(f"{method:<12}macro-F1 on the baseline's seeds, ours and its: {np.mean(both, axis=0).round(4)}")
+    for method in dict.fromkeys(spec.method for spec in plain):
+        ours = [record for record in records if record.spec.method == method]
+        theirs = [line for spec, line in plain.items() if spec.method == method]
+        shared = [record for record in ours if record.spec in plain]
+        if "steps" in theirs[0]:  # a network, whose time includes that of stopped seeds in its stack
+            unit, work = "ms a step", (sum(r.outcome.steps for r in ours) / 1e3, sum(t["steps"] for t in theirs) / 1e3)
+        else:  # the same seeds grow the same trees
+            unit, work, ours = "s a run", (len(shared), len(theirs)), shared
+        cost = sum(r.provenance.cpu_seconds for r in ours) / work[0], sum(t["cpu_s"] for t in theirs) / work[1]
+        scores = fmean(r.outcome.metrics.macro_f1 for r in shared), fmean(t["macro_f1"] for t in theirs)
+        print(
+            f"{method:<12}{cost[0]:6.2f} against {cost[1]:5.2f} CPU {unit}: {cost[1] / cost[0]:.2f} times faster; "
+            f"macro-F1 {scores[0]:.4f} against {scores[1]:.4f}"
+        )
     estimate = sum(line["cpu_s"] for line in plain.values()) * len(records) / len(plain) / CORES
     print(
         f"baseline on {CORES} cores, from two seeds: {estimate:.0f} s; ours is {estimate / cold.wall:.2f} times faster"
     )
     # An upper bound for the gates, hashing and signing: it also has the reading, the imports and the transfers.
-    training = sum(side["cpu"] for side in ours.values())
+    training = sum(record.provenance.cpu_seconds for record in records)
     print(f"CPU outside fit and predict: {1 - training / cold.cpu:.1%}")
     size = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
     print(f"evidence: {size / len(records) / 1e6:.3f} MB a run")

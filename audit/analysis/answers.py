@@ -29,6 +29,7 @@ class Answer:
     statistics: Paired | Absent
     advice: Advice | Absent
     worth: str | Absent  # the labels that target-only learning needs for the same score, less the budget
+    unbeaten: tuple[str, ...]  # controls without the sources' labels whose paired interval reaches zero
 
 
 def answer(results: Results, comparisons: list[Compared]) -> list[Answer]:
@@ -47,7 +48,9 @@ def answer(results: Results, comparisons: list[Compared]) -> list[Answer]:
             means = results.mean(compared.place), collapse or results.mean(compared.baseline)
             worth = given(_worth, results, compared.place, *means)
             advice = collapse if collapse and isinstance(advice, str) and advice != "label" else advice
-            answers.append(Answer(compared.place, compared.statistics, advice, worth))
+            answers.append(
+                Answer(compared.place, compared.statistics, advice, worth, _unbeaten(results, compared, comparisons))
+            )
     return answers
 
 
@@ -113,7 +116,24 @@ def sentence(results: Results, context: Context, answers: list[Answer]) -> str:
     words = f"Against target-only learning in {results.metric}, {results.name(place.method)} {'; '.join(parts)}."
     gaps = [results.gap(one) for one in results.places(context, place.method)]
     recovered = given_all(_recovered, gaps)
-    return f"{words} {recovered}" if isinstance(recovered, str) else words
+    if isinstance(recovered, str):
+        words += f" {recovered}"
+    if doubtful := [one for one in mine if one.place.method == place.method and one.advice == "adapt" and one.unbeaten]:
+        budgets = _listed([f"{one.place.labels:,}" for one in doubtful])
+        controls = " or ".join(dict.fromkeys(control for one in doubtful for control in one.unbeaten))
+        words += f" At {budgets} labels it does not beat {controls}, so the gain may not come from the sources."
+    return words
+
+
+def _unbeaten(results: Results, compared: Compared, comparisons: list[Compared]) -> tuple[str, ...]:
+    entries = results.study.entries(compared.place.context)
+    controls = {name for name, entry in entries.items() if entry.role == "control" and "source" not in entry.partitions}
+    return tuple(
+        other.reference
+        for other in comparisons
+        if other.reference in controls and other.place == compared.place
+        if isinstance(other.statistics, Paired) and other.statistics.interval and other.statistics.interval[0] <= 0
+    )
 
 
 def _recovered(gaps: Sequence[float]) -> str:

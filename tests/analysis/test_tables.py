@@ -100,6 +100,13 @@ def test_a_plain_sentence_and_a_warning_of_few_seeds():
     assert few.warnings[0].startswith("With 3 seeds")
 
 
+@pytest.mark.parametrize(("control", "doubted"), [(0.95, True), (0.5, False)])
+def test_a_win_that_the_network_has_without_sources_is_not_credited_to_them(control, doubted):
+    levels = {"gga": 0.9, "target-only": 0.7, "mlp": control, "placebo": 0.5, "pooled": 0.99}
+    scores = made_up(load_study("ton-iot"), value=lambda spec: levels.get(spec.method), contexts=["T1"], seeds=6)
+    assert ("At 5,000 labels it does not beat mlp, so" in analyse(scores).sentences["T1"]) == doubted
+
+
 def test_a_margin_over_a_collapsed_reference_bears_no_claim_out():
     collapsed = [Cell("a", method, 200) for method in ("first", "second")]
     found = tables(jstn_like_study(), value=lambda spec: 0.9 if spec.method == "jstn" else 0.5, collapsed=collapsed)
