@@ -127,7 +127,7 @@ def appendix_tables(results: Results) -> list[Table]:
 
 def _domains(results: Results) -> list[DomainRecord]:
     records = (one for prepared in results.scores.contexts.values() for one in (prepared.target, *prepared.sources))
-    return list({one.rows + one.dataset.name: one for one in records}.values())
+    return list({(one.dataset.name, one.classes, one.rows): one for one in records}.values())
 
 
 def _read(results: Results) -> Iterator[tuple[Dataset, DatasetRecord]]:

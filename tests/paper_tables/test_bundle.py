@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 from audit.review.printed import check_paper
 from schemas.published import COLUMNS
@@ -57,15 +58,16 @@ def test_table_follows_from_the_predictions(evidence, written, name):
     assert len(rows) == len(expected)
     # Rows are paired off by the words that both have, so that a table of 2,000 runs is not searched row by row.
     keys = [key for key in ("context", "method", "Ctx", "Data Set") if expected and key in expected[0]]
-    unmatched = defaultdict(list)
-    for row in rows:
-        unmatched[tuple(cell(row, key) for key in keys)].append(row)
-    for wanted in expected:
-        candidates = unmatched[tuple(wanted[key] for key in keys)]
-        matches = (row for row in candidates if all(agrees(cell(row, k), v, name) for k, v in wanted.items()))
-        match = next(matches, None)
-        assert match, f"{name} has no row with {wanted} among {candidates}"
-        candidates.remove(match)
+    groups = defaultdict(lambda: ([], []))
+    for side, members in enumerate((expected, rows)):
+        for row in members:
+            groups[tuple(cell(row, key) if side else row[key] for key in keys)][side].append(row)
+    for wanted, candidates in groups.values():
+        assert len(wanted) == len(candidates), f"{name} has other rows than {wanted}"
+        # Two rows can be equal within rounding, so the first one that fits need not be the right one.
+        fits = np.array([[fits_row(row, one, name) for row in candidates] for one in wanted])
+        for i, j in zip(*linear_sum_assignment(fits, maximize=True), strict=True):
+            assert fits[i, j], f"{name} has no row with {wanted[i]} among {candidates}"
 
 
 def test_intervals_hold_95_percent_of_another_bootstrap(evidence, written):
@@ -111,6 +113,10 @@ def cell(row, key):
     if isinstance(key, int):
         return list(row.values())[key]
     return row[key if key in row else next(header for header in row if header.startswith(key))].removeprefix("'")
+
+
+def fits_row(row, wanted, table):
+    return all(agrees(cell(row, key), value, table) for key, value in wanted.items())
 
 
 def agrees(text, value, table):
