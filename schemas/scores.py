@@ -29,6 +29,10 @@ class PreparedContext:
     target: DomainRecord
     sources: tuple[DomainRecord, ...]
 
+    @property
+    def domains(self) -> tuple[DomainRecord, ...]:
+        return self.target, *self.sources
+
 
 @dataclass(frozen=True)
 class AdmissibleScores:

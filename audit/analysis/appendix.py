@@ -126,7 +126,7 @@ def appendix_tables(results: Results) -> list[Table]:
 
 
 def _domains(results: Results) -> list[DomainRecord]:
-    records = (one for prepared in results.scores.contexts.values() for one in (prepared.target, *prepared.sources))
+    records = (one for prepared in results.scores.contexts.values() for one in prepared.domains)
     return list({(one.dataset.name, one.classes, one.rows): one for one in records}.values())
 
 

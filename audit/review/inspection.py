@@ -186,7 +186,7 @@ def _uneven_cells(inspection: Inspection) -> Iterator[tuple[list[RunSpec], list[
 
 def _synthetic_mark(inspection: Inspection) -> list[Finding]:
     contexts = [opened.records for opened in inspection.contexts.values()]
-    marked = [domain.dataset.name for c in contexts for domain in (c.target, *c.sources) if domain.dataset.synthetic]
+    marked = [domain.dataset.name for c in contexts for domain in c.domains if domain.dataset.synthetic]
     if marked and not inspection.contents.plan.synthetic:
         return [failure("study", PLAN, f"the mark synthetic, which {marked[0]} has", "marked as real")]
     return []

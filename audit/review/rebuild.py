@@ -32,7 +32,7 @@ def rebuild(
             unchecked[name] = missing[0]
             continue
         failures: list[Finding] = []
-        for recorded in (opened.records.target.dataset, *(source.dataset for source in opened.records.sources)):
+        for recorded in (domain.dataset for domain in opened.records.domains):
             own = preparation.table(recorded.name).record
             files |= {file.sha256: file.published for file in own.files}
             failures += _same_data(own, recorded)

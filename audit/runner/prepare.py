@@ -49,6 +49,7 @@ class Prepared:
     record: ContextRecord
     encoder: Encoder
     vectors: NDArray[np.int32]
+    vectors_file: bytes
 
     @cached_property
     def digest(self) -> str:
@@ -62,7 +63,7 @@ class Prepared:
     def files(self) -> dict[str, bytes]:
         document, table = context_files(self.record.id)
         shared = {name: data for domain in self.domains for name, data in domain.files.items()}
-        return shared | {table: dump_vectors(self.vectors), document: dump(self.record)}
+        return shared | {table: self.vectors_file, document: dump(self.record)}
 
     def encode(self) -> dict[Domain, NDArray[np.float32]]:
         """Made again when needed: all contexts' arrays at once would be most of the runner's memory."""
@@ -99,18 +100,19 @@ class Preparation:
         frames = {rows.domain.spec.dataset: self.domain(rows.domain.spec).features[rows.index] for rows in fit_rows}
         encoder = fit_encoder(context, admitted_features(context, datasets), frames)
         vectors = encoder.vector_ids(context.target, domains[0].features)
+        stored = dump_vectors(vectors)
         record = ContextRecord(
             id=context.id,
             contract=context.contract,
             domains={item.domain.spec.name: sha256(dump(item.record)) for item in domains},
             features=encoder.features,
             fitted_on=tuple(rows.record for rows in fit_rows),
-            vectors=sha256(dump_vectors(vectors)),
+            vectors=sha256(stored),
             gates=tuple(Finding(check=gate, status="pass", where=context.id) for gate in CONTEXT_GATES),
         )
         # The record, with its passes, leaves this function only if every gate below does pass.
         require(check_context(resolved, record, datasets, vectors))
-        prepared = Prepared(resolved, domains, record, encoder, vectors)
+        prepared = Prepared(resolved, domains, record, encoder, vectors, stored)
         for domain, encoded in prepared.encode().items():
             columns = encoder.columns(domain.spec.dataset)
             for name, rows in domain.partitions.items():

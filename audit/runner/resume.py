@@ -1,6 +1,6 @@
 """Decide whether a folder can be resumed, and what in it is already done."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -54,7 +54,7 @@ def read_earlier(folder: Path, origin: Origin) -> Earlier:
         try:
             sealed = bundle.seal()[1] if SEAL in bundle.names else {}
             plan = bundle.plan(sealed.get(PLAN))
-            domains = _domains(bundle, sealed.get)
+            domains = _domains(bundle, sealed)
             if changed := _changes(bundle, plan, domains, origin):
                 raise BundleError(f"cannot resume, since these changed: {', '.join(changed)}; use a new --out")
             shared = shared_files(with_contributed(plan.study, plan.contributed), plan.runs)
@@ -66,7 +66,8 @@ def read_earlier(folder: Path, origin: Origin) -> Earlier:
                     digests[attestation] = sha256(bundle.read(attestation, sealed.get(attestation)))
                     record = runs[spec] = bundle.run(spec)
                     if record.outcome:
-                        digests[predictions] = sha256(bundle.read(predictions, record.outcome.predictions))
+                        bundle.read(predictions, record.outcome.predictions)  # raises unless it has that digest
+                        digests[predictions] = record.outcome.predictions
         except BundleError as error:
             raise BundleError(f"{folder}: {error}") from None
     return Earlier(plan, bool(sealed) and sealed.keys() <= bundle.names, domains, runs, digests)
@@ -86,15 +87,17 @@ def _would_finish(folder: Path, origin: Origin, wanted: set[RunSpec]) -> bool:
         with Bundle(folder) as bundle:
             plan = bundle.plan()
             pending = {spec for spec in plan.runs if run_files(spec)[0] not in bundle.names}
-            return pending <= wanted and not _changes(bundle, plan, _domains(bundle, lambda _: None), origin)
+            return pending <= wanted and not _changes(bundle, plan, _domains(bundle, {}), origin)
     except BundleError:
         return False
 
 
-def _domains(bundle: Bundle, digest: Callable[[str], str | None]) -> dict[str, DomainRecord]:
+def _domains(bundle: Bundle, sealed: Mapping[str, str]) -> dict[str, DomainRecord]:
     folders = {name.split("/")[1] for name in bundle.names if name.startswith("domains/")}
     documents = {folder: name for folder in folders if (name := domain_files(folder)[0]) in bundle.names}
-    return {folder: parse(name, bundle.read(name, digest(name)), DomainRecord) for folder, name in documents.items()}
+    return {
+        folder: parse(name, bundle.read(name, sealed.get(name)), DomainRecord) for folder, name in documents.items()
+    }
 
 
 def _changes(bundle: Bundle, plan: Plan, domains: Mapping[str, DomainRecord], origin: Origin) -> list[str]:
