@@ -44,7 +44,7 @@ class Prepared:
     domains: tuple[PreparedDomain, ...]
     record: ContextRecord
     encoder: Encoder
-    target_encoder: Encoder  # knows nothing of the sources
+    target_encoder: Encoder | None  # knows nothing of the sources. None if no method takes it
     vectors: NDArray[np.int32]
     vectors_file: bytes
 
@@ -64,15 +64,15 @@ class Prepared:
     def encode(self, name: EncoderName = "context") -> dict[Domain, NDArray[np.float32]]:
         """Made again when needed: all contexts' arrays at once would be most of the runner's memory."""
         encoder, domains = (self.target_encoder, self.domains[:1]) if name == "target" else (self.encoder, self.domains)
+        assert encoder
         return {item.domain: encoder.transform(item.domain.spec.dataset, item.features) for item in domains}
 
     def work_of(self, spec: RunSpec) -> Hashable:
         """Equal for two contexts' runs exactly if these get the same method and the same arrays."""
-        entry = self.resolved.entry(spec)
-        if entry.encoder != "target":
+        entry, encoder = self.resolved.entry(spec), self.target_encoder
+        if entry.encoder != "target" or not encoder:
             return spec
         method = entry.model_copy(update={"contexts": (), "budgets": ()}).content_digest()
-        encoder = self.target_encoder
         return method, self.resolved.target, encoder.features, encoder.scaling, spec.labels, spec.ratio, spec.seed
 
 
@@ -97,7 +97,6 @@ class Preparation:
         frames = {rows.domain.spec.dataset: self._domain(rows.domain.spec).features[rows.index] for rows in fit_rows}
         admitted = admitted_features(context, datasets)
         encoder = fit_encoder(context, admitted, frames)
-        target_encoder = fit_target_encoder(context, admitted, frames[context.target])
         vectors = encoder.vector_ids(context.target, target.features)
         stored = dump_vectors(vectors)
         record = ContextRecord(
@@ -118,8 +117,9 @@ class Preparation:
 
         gates += [finding for item in domains for finding in item.gates]
         gates += require_gates(FittedContext(resolved, record, datasets, vectors))
-        encodings = [(encoder, item) for item in domains]
+        encodings, target_encoder = [(encoder, item) for item in domains], None
         if any(entry.encoder == "target" for entry in self.study.entries(context).values()):
+            target_encoder = fit_target_encoder(context, admitted, frames[context.target])
             encodings.append((target_encoder, target))
         for fitted, item in encodings:
             spec = item.domain.spec

@@ -17,6 +17,11 @@ RELEASED_STUDIES = {
     "jstn-paper-v1": "6de5b58b0592e899",
     "paper-v1": "b8d37ce1e2dff94a",
     "ton-iot-v1": "6d820d20b30a0893",
+    "demo-v2": "2e6cb6d2a76a8e13",
+    "jstn-paper-v2": "1e185120462838bb",
+    "office-caltech-v1": "b1da7cc93d1e66f9",
+    "paper-v2": "05fc0b8cc8e60f2f",
+    "ton-iot-v2": "a7d0751c65f6c381",
 }
 RELEASED_DATASETS = {
     "bot-iot-v1": "83992fc046ff22e6",
@@ -31,6 +36,20 @@ RELEASED_DATASETS = {
     "ton-iot-weather-v1": "93fbf9220a194a03",
     "unsw-nb15-v1": "3439571fd7eaa9c4",
     "zeek-conn-v1": "b52b1ed947d1e4e1",
+    "amazon-surf-v1": "e1c0aac651d388b3",
+    "argus-v1": "8fbd988d980d4185",
+    "caltech-surf-v1": "1ec719a00c1a44e0",
+    "cicflowmeter-v1": "dff1aa2b2afc5bfc",
+    "cicids2017-corrected-v2": "94b8b67bb858be56",
+    "cicids2017-v2": "eb0bc95c73484d5a",
+    "edge-iiotset-v2": "5a62c2f2591f0937",
+    "netflow-v1": "64bc4ec0ffa6942b",
+    "nsl-kdd-v2": "27e246426d5c91f1",
+    "suricata-v1": "712199b1edc08828",
+    "ton-iot-v2": "9ad1e5d18c3f54f3",
+    "unsw-nb15-v2": "9ecfa0960d3de71c",
+    "webcam-decaf-v1": "061446662f884280",
+    "zeek-conn-v2": "262550643cc2a52d",
 }
 
 
