@@ -28,6 +28,9 @@ WORKER_VARIABLES = ONE_THREAD | {
     "PYTHONSAFEPATH": "1",  # a user's own `numpy.py` or `random.py` must not shadow the real one
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # loky would take importing PyTorch for a leak, and restart the worker
     "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # without it, cuBLAS is not repeatable
+    # glibc would hand a step's large tensors back to the system, and fault their pages in again at the next.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
 }
 
 

@@ -14,6 +14,8 @@ from hda_audit.methods.engine.parameters import Weights
 from hda_audit.methods.engine.terms import ClassMeans, length
 
 SLOPE = 0.2
+# A large batch passes through the layers in tiles, whose hidden units stay in the processor's cache.
+UNTILED_ROWS, TILE_ROWS = 2048, 512
 
 
 def _through_leaky_relu(gradient: Tensor, output: Tensor, out: Tensor) -> Tensor:
@@ -52,8 +54,9 @@ def two_layers(weights: Weights, name: str, x: Tensor, unit: bool) -> Tensor:
     The first is (feature, output), and takes its bias from the last feature, which is 1.
     """
     maps = weights[f"{name}.1"], weights[f"{name}.2"], weights[f"{name}.2.bias"]
-    codes: Tensor = _TwoLayers.apply(x, *maps, unit)  # type: ignore[no-untyped-call]
-    return codes
+    tiles = torch.split(x, TILE_ROWS, 2) if x.shape[2] > UNTILED_ROWS else [x]
+    codes: list[Tensor] = [_TwoLayers.apply(tile, *maps, unit) for tile in tiles]  # type: ignore[no-untyped-call]
+    return torch.cat(codes, 2) if len(codes) > 1 else codes[0]
 
 
 class _ReadOut(torch.autograd.Function):

@@ -94,7 +94,8 @@ class Stream:
         """Every row, for every seed."""
         if self.everything is None:
             rows = next(self.in_order(self.size))
-            self.everything = DomainBatch(self.domain, rows.x.contiguous(), rows.y)
+            distinct = rows.x[:1] if len(self.x) == self.size else rows.x  # rows that all seeds share are held once
+            self.everything = DomainBatch(self.domain, distinct.contiguous().expand_as(rows.x), rows.y)
         return self.everything
 
     def batches(self, draws: Tensor | None) -> Iterator[DomainBatch]:
