@@ -11,8 +11,8 @@ import numpy as np
 
 import hda_audit
 from benchmarks.arrays import baseline_arrays
+from benchmarks.commands import on_large_inputs, on_the_demo
 from benchmarks.learners import compare_networks
-from benchmarks.measure import HDA_AUDIT, timed
 from benchmarks.study import compare_study
 from benchmarks.verification import verify_large
 from hda_audit.runner.environment import hardware
@@ -28,25 +28,10 @@ def networks(options: argparse.Namespace, scratch: Path) -> None:
         print(f"{name:<6}" + "".join(f"{key} {value:<8.2f}" for key, value in figures.items()))
 
 
-def commands(options: argparse.Namespace, scratch: Path) -> None:
-    bundle = scratch / "demo"
-    for name, arguments in {
-        "--help": ["--help"],
-        "run paper --dry-run": ["run", "paper", "--dry-run"],
-        "paper": ["paper"],
-        "data, first time": ["data", options.data],
-        "data, again": ["data", options.data],
-        "run demo": ["run", "demo", "--out", bundle],
-        "run demo, again": ["run", "demo", "--out", bundle],
-        "verify demo": ["verify", bundle],
-        "report demo": ["report", bundle, "--out", scratch / "report"],
-    }.items():
-        print(f"{name:<28}{timed(HDA_AUDIT, *arguments, code=int(name == 'paper'))}", flush=True)
-
-
 PARTS = {
     "networks": networks,
-    "commands": commands,
+    "commands": lambda options, scratch: on_the_demo(options.data, scratch),
+    "sizes": lambda options, scratch: on_large_inputs(scratch),
     "reading": lambda options, scratch: subprocess.run([sys.executable, "-m", "benchmarks.reading"], check=True),
     "verification": lambda options, scratch: verify_large(scratch),
     "study": lambda options, scratch: compare_study(
@@ -65,7 +50,7 @@ def main() -> None:
     parts = options.part or list(PARTS)
     if not options.baseline.is_file():
         parser.error(f"{options.baseline}: no such file")
-    if not options.data and set(parts) - {"reading", "verification"}:
+    if not options.data and set(parts) - {"reading", "sizes", "verification"}:
         parser.error("give the folder of the real data sets with --data")
     if options.keep and options.keep.exists():
         parser.error(f"{options.keep} exists, so the study would not be cold")

@@ -51,6 +51,8 @@ def compare_study(baseline: Path, data: Path, scratch: Path, out: Path) -> None:
     command += [f"--context={name}" for name in CONTEXTS]
     cold = timed(*command)
     print(f"{'400 runs, cold':<28}{cold}\n{'the same again':<28}{timed(*command)}")
+    replay = timed(HDA_AUDIT, "verify", out, "--data", data, "--replay", "--jobs", CORES)
+    print(f"{'verify --replay':<28}{replay}: {cold.wall / replay.wall:.2f} times faster than the study")
     with Bundle(out) as bundle:
         records = [bundle.run(spec) for spec in bundle.plan().runs]
     for method in dict.fromkeys(spec.method for spec in plain):

@@ -34,5 +34,6 @@ def verify_large(scratch: Path) -> None:
         timed(HDA_AUDIT, "run", scratch / "large.toml", "--data", scratch / "data", "--out", bundle, "--seeds", seeds)
         print(f"{f'verify, {name}':<28}{timed(HDA_AUDIT, 'verify', bundle)}")
         print(f"{f'report, {name}':<28}{timed(HDA_AUDIT, 'report', bundle, '--out', scratch / 'report')}", flush=True)
+        print(f"{f'pack, {name}':<28}{timed(HDA_AUDIT, 'pack', bundle, '--out', scratch / f'{seeds}.zip')}")
     vectors = pq.read_metadata(next(bundle.rglob("predictions.parquet"))).num_rows
     print(f"a run predicts {vectors:,} distinct vectors")
