@@ -25,7 +25,7 @@ from hda_audit.methods.engine.terms import (
 )
 
 GRID = 16
-VOTERS_AT_ONCE = 256
+VOTERS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)

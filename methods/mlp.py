@@ -17,7 +17,6 @@ class MLP(Network[NetworkSettings]):
     """Reads only the length of the unlabelled pool, which gives it the same epochs as the method that it controls."""
 
     settings_type = NetworkSettings
-    stack_size = 20
 
     def permitted(self, task: Task) -> Task:
         if task.labelled is None:

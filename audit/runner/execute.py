@@ -133,11 +133,14 @@ class Execution:
         return self._stack_sizes[key]
 
     def _jobs(self, runs: Sequence[RunSpec], contexts: Mapping[str, Prepared], nudge: int | None) -> Iterator[Job]:
+        # Large stacks cost least for each seed, but not if they leave a worker idle.
+        stackable = sum(len(specs) for cell, specs in _by_cell(runs).items() if self._stack_size(cell).result() > 1)
+        share = max(math.ceil(stackable / self.pool.workers()), 2)
         for context in dict.fromkeys(spec.context for spec in runs):
             prepared, cells = contexts[context], _by_cell(spec for spec in runs if spec.context == context)
             handout = Handout(prepared, nudge)
             for cell in sorted(cells, key=self._place_in_line):
-                for stack in _stacks(cells[cell], self._stack_size(cell).result()):
+                for stack in _stacks(cells[cell], min(self._stack_size(cell).result(), share)):
                     yield Job(
                         self._recipe(cell), handout.facts(stack[0]), handout.stack(stack), handout.scored(stack[0])
                     )

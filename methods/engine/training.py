@@ -96,7 +96,7 @@ class Network(Generic[SettingsT]):
 
     settings_type: type[SettingsT]
     most_sources: float = math.inf
-    stack_size = 10
+    stack_size = 20
 
     def __init__(self, **settings: Any) -> None:
         self.settings = self.settings_type(**settings)
