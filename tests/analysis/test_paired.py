@@ -65,7 +65,7 @@ def test_constant_differences_have_no_t_statistic():
     assert (result.p_t, result.d_z, result.p_wilcoxon, result.r_rb) == (None, None, 0.25, 1)
 
 
-@settings(max_examples=5)  # statsmodels collects garbage in each call
+@settings(max_examples=10)  # statsmodels collects garbage in each call
 @given(st.lists(st.none() | st.floats(0, 1), min_size=1, max_size=24))
 def test_holm_agrees_with_statsmodels_at_the_declared_size(p_values):
     expected = multipletests([1 if p is None else p for p in p_values], method="holm")[1]

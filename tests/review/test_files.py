@@ -82,7 +82,7 @@ def test_empty_folder_never_passes(cli, tmp_path):
     assert cli("verify", tmp_path) == (2, f"hda-audit: {tmp_path}: not a bundle: it has no plan.json\n")
 
 
-@settings(max_examples=50)
+@settings(max_examples=120)
 @given(data=st.data())
 def test_damage_to_any_one_file_is_rejected(good, data):
     files = sorted(path for path in good.rglob("*") if path.is_file() and path.name != ".lock")

@@ -42,7 +42,7 @@ def test_unspoilt_bundle_is_accepted(good, tmp_path):
     assert verify(small(good, tmp_path).sign_again()).verdict == "accepted"
 
 
-@settings(max_examples=35)
+@settings(max_examples=150)
 @given(data=st.data())
 def test_any_value_in_any_record(good, tmp_path_factory, data):
     forger = small(good, tmp_path_factory.getbasetemp())
@@ -55,7 +55,7 @@ def test_any_value_in_any_record(good, tmp_path_factory, data):
         assert (verification.verdict == "rejected") == bool(verification.failures)
 
 
-@settings(max_examples=20)
+@settings(max_examples=30)
 @given(data=st.data())
 def test_impossible_value_in_the_rows(good, tmp_path_factory, data):
     forger = small(good, tmp_path_factory.getbasetemp())
